@@ -35,7 +35,8 @@ pub fn handshakes(
     requests: &[(String, String)],
     group: NamedGroup,
     time: Duration,
-) -> Served {
+    served: &mut Served,
+) {
     let (connector, end) = (connector(proxy, group, b"http/1.1"), Instant::now() + time);
     let visit = async |(target, agent): &(String, String)| {
         let (mut stream, mut response) = (connect_tls(proxy, &connector).await, Vec::new());
@@ -46,8 +47,8 @@ pub fn handshakes(
     };
     let visits = stream::iter(requests.iter().cycle()).take_while(|_| ready(Instant::now() < end));
     let refusals: Vec<_> = runtime().block_on(visits.map(visit).buffer_unordered(AT_ONCE).collect());
-    let refused = refusals.iter().filter(|refused| **refused).count();
-    Served { requests: refusals.len() as f64, refused: refused as f64, errors: 0.0 }
+    served.requests += refusals.len() as f64;
+    served.refused += refusals.iter().filter(|refused| **refused).count() as f64;
 }
 
 /// Opens `count` connections and fetches one page on each. They stay open until the result is dropped.

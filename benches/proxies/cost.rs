@@ -1,11 +1,13 @@
 //! CPU time per request. The load generator limits throughput on a small machine, so that is not compared.
 
+use std::time::Duration;
+
 use rustls::NamedGroup;
 
 use crate::{
     Bench, clients,
     contestant::{Contestant, Features, Program},
-    load::{self, Style},
+    load::{Load, Served, Style},
     median, print_header,
     traffic::{RuleSet, Rules, Visitors},
 };
@@ -79,51 +81,50 @@ const WORKLOADS: [Workload; 20] = [
 ];
 
 const POST_QUANTUM: Option<NamedGroup> = Some(NamedGroup::X25519MLKEM768);
+const TURN: Duration = Duration::from_millis(25);
 const BASELINES: [&str; 2] = ["--bare", "--floor"];
 
 pub fn report(bench: &Bench) {
-    let proxies = Program::proxies();
-    let has_other = proxies.contains(&Program::OtherRobotgate);
+    let rivals: Vec<_> = Program::proxies().into_iter().filter(|each| *each != Program::Robotgate).collect();
     for (index, workload) in WORKLOADS.iter().filter(|workload| bench.wants(workload.name)).enumerate() {
         if index == 0 {
-            let rest = ["Bare hyper", "Floor", "Faster peer ÷ robotgate", "Middle half of the rounds"];
-            let columns = proxies.iter().map(|program| program.name()).chain(rest);
-            let ratios =
-                ["Bare hyper ÷ robotgate"].into_iter().chain(has_other.then_some("Other ÷ robotgate"));
-            print_header("CPU per request, µs", columns.chain(ratios));
+            let rest = ["Bare hyper", "Floor", "Fastest peer", "Its lowest and highest round"];
+            let columns = rivals.iter().map(|program| program.name()).chain(rest);
+            print_header("CPU per request ÷ robotgate's", ["robotgate, µs"].into_iter().chain(columns));
         }
-        let rounds = workload.measure(bench, &proxies);
+        let rounds = workload.measure(bench, &rivals);
         let cell =
             |samples: Option<Vec<f64>>| samples.map_or(String::new(), |all| format!("{:.2}", median(all)));
-        // A ratio is taken within each round, so that a drift in the machine's speed cancels out.
-        let ours = rounds.of(Program::Robotgate).unwrap();
-        let ratios = |theirs: Vec<f64>| -> Vec<_> { theirs.iter().zip(&ours).map(|(a, b)| a / b).collect() };
-        let peers = proxies.iter().filter(|program| program.is_peer()).filter_map(|&peer| rounds.of(peer));
-        let to_peer = peers.map(ratios).min_by(|a, b| median(a.clone()).total_cmp(&median(b.clone())));
-        let quartiles = to_peer.clone().map_or(String::new(), |mut all| {
+        let peers = rivals.iter().filter(|program| program.is_peer()).filter_map(|&peer| rounds.of(peer));
+        let fastest = peers.min_by(|a, b| median(a.clone()).total_cmp(&median(b.clone())));
+        let range = fastest.clone().map_or(String::new(), |mut all| {
             all.sort_by(f64::total_cmp);
-            format!("{:.2} to {:.2}", all[all.len() / 4], all[all.len() - 1 - all.len() / 4])
+            format!("{:.2} to {:.2}", all[0], all[all.len() - 1])
         });
-        let [bare, floor] = BASELINES.map(|flag| rounds.of_mix(&workload.baseline(flag)));
-
-        let mut cells: Vec<_> = proxies.iter().map(|&program| cell(rounds.of(program))).collect();
-        cells.extend([cell(bare.clone()), cell(floor), cell(to_peer), quartiles, cell(bare.map(ratios))]);
-        cells.extend(has_other.then(|| cell(rounds.of(Program::OtherRobotgate).map(ratios))));
+        let mut cells = vec![cell(Some(rounds.ours.clone()))];
+        cells.extend(rivals.iter().map(|&program| cell(rounds.of(program))));
+        cells.extend(BASELINES.map(|flag| cell(rounds.of_mix(&workload.baseline(flag)))));
+        cells.extend([cell(fastest), range]);
         println!("| {} | {} |", workload.name, cells.join(" | "));
     }
 }
 
-/// Each contestant's cost in each round.
-struct Rounds(Vec<(Program, Vec<f64>)>);
+#[derive(Default)]
+struct Rounds {
+    /// In µs a request.
+    ours: Vec<f64>,
+    /// Each rival's cost in each of its rounds, as a multiple of ours in that round.
+    ratios: Vec<(Program, Vec<f64>)>,
+}
 
 impl Rounds {
     fn of(&self, program: Program) -> Option<Vec<f64>> {
-        self.0.iter().find(|(measured, _)| *measured == program).map(|(_, costs)| costs.clone())
+        self.ratios.iter().find(|(measured, _)| *measured == program).map(|(_, ratios)| ratios.clone())
     }
 
     fn of_mix(&self, parts: &[(Program, f64)]) -> Option<Vec<f64>> {
         let weighted = parts.iter().map(|&(program, weight)| {
-            self.of(program).unwrap().into_iter().map(|cost| cost * weight).collect::<Vec<_>>()
+            self.of(program).unwrap().into_iter().map(|ratio| ratio * weight).collect::<Vec<_>>()
         });
         weighted.reduce(|sum, part| sum.iter().zip(part).map(|(a, b)| a + b).collect())
     }
@@ -151,7 +152,7 @@ impl Workload {
             .collect()
     }
 
-    fn measure(&self, bench: &Bench, proxies: &[Program]) -> Rounds {
+    fn measure(&self, bench: &Bench, rivals: &[Program]) -> Rounds {
         let rules = Rules::of(self.rules);
         let rules = if self.names_ai_crawlers { rules.naming_ai_crawlers() } else { rules };
         let requests = rules.requests(self.visitors);
@@ -161,44 +162,55 @@ impl Workload {
         };
         let baselines =
             BASELINES.into_iter().flat_map(|flag| self.baseline(flag)).map(|(program, _)| program);
-        let contestants: Vec<_> = (proxies.iter().copied().filter(can_run).chain(baselines))
-            .map(|program| Contestant::start(program, bench, &rules, self.features))
-            .collect();
-
-        let run = |contestant: &Contestant| match self.handshake {
-            Some(group) => clients::handshakes(contestant, &requests, group, bench.round_time),
-            None => load::run(&bench.folder, &contestant.url, &requests, self.style, bench.round_time),
-        };
-        for warming_up in &contestants {
-            run(warming_up);
-        }
-        let mut rounds: Vec<_> = contestants.iter().map(|each| (each.program, Vec::new())).collect();
-        for round in 0..bench.rounds {
-            // Each round starts with another contestant, so that none always follows the same one.
-            for turn in (0..contestants.len()).map(|turn| (turn + round) % contestants.len()) {
-                let Contestant { program, process, .. } = &contestants[turn];
-                let before = process.cpu();
-                let served = run(&contestants[turn]);
-                assert!(
-                    served.requests > 0.0,
-                    "{program:?} served nothing in \"{}\"; raise ROUND_MS",
-                    self.name
-                );
-                rounds[turn].1.push((process.cpu() - before).as_secs_f64() * 1e6 / served.requests);
-                assert_eq!(served.errors, 0.0, "{program:?} failed requests in \"{}\"", self.name);
-                // Up to 64 requests are under way when a round ends, and another release may sort a few headers otherwise.
-                let miscount = (served.refused - served.requests * self.share_refused()).abs();
-                let tolerance =
-                    64.0 + served.requests * if *program == Program::OtherRobotgate { 0.03 } else { 0.005 };
-                assert!(
-                    !proxies.contains(program) || miscount <= tolerance,
-                    "{program:?} refused {} of {} in \"{}\"",
-                    served.refused,
-                    served.requests,
-                    self.name
-                );
+        let start = |program| Contestant::start(program, bench, &rules, self.features);
+        let (ours, mut rounds) = (start(Program::Robotgate), Rounds::default());
+        for rival in rivals.iter().copied().filter(can_run).chain(baselines).map(start) {
+            // The first round only warms them up.
+            self.round([&ours, &rival], &requests, 4 * TURN);
+            let mut ratios = Vec::new();
+            for _ in 0..bench.rounds {
+                let [our_cost, their_cost] = self.round([&ours, &rival], &requests, bench.round_time);
+                rounds.ours.push(our_cost);
+                ratios.push(their_cost / our_cost);
             }
+            rounds.ratios.push((rival.program, ratios));
         }
-        Rounds(rounds)
+        rounds
+    }
+
+    /// What a request costs each of two, in µs. A shared machine changes speed several times a second, so they take
+    /// short turns until each has had `time`.
+    fn round(&self, pair: [&Contestant; 2], requests: &[(String, String)], time: Duration) -> [f64; 2] {
+        let before = pair.map(|each| each.process.cpu());
+        let turns = (0..time.div_duration_f64(TURN) as usize).flat_map(|_| [0, 1]);
+        let served = match self.handshake {
+            Some(group) => turns.fold([Served::default(), Served::default()], |mut served, turn| {
+                clients::handshakes(pair[turn], requests, group, TURN, &mut served[turn]);
+                served
+            }),
+            None => {
+                let loads = pair
+                    .map(|each| Load::start(each.folder.path(), &each.url, requests, self.style, 2 * time));
+                turns.for_each(|turn| loads[turn].run_for(TURN));
+                loads.map(Load::finish)
+            }
+        };
+        [0, 1].map(|index| {
+            self.check(pair[index].program, &served[index]);
+            (pair[index].process.cpu() - before[index]).as_secs_f64() * 1e6 / served[index].requests
+        })
+    }
+
+    fn check(&self, program: Program, Served { requests, refused, errors }: &Served) {
+        assert!(*requests > 0.0, "{program:?} served nothing in \"{}\"; raise ROUND_MS", self.name);
+        assert_eq!(*errors, 0.0, "{program:?} failed requests in \"{}\"", self.name);
+        // Up to 64 requests are under way when a round ends, and another release may sort a few headers otherwise.
+        let miscount = (refused - requests * self.share_refused()).abs();
+        let tolerance = 64.0 + requests * if program == Program::OtherRobotgate { 0.03 } else { 0.005 };
+        assert!(
+            matches!(program, Program::Baseline { .. }) || miscount <= tolerance,
+            "{program:?} refused {refused} of {requests} in \"{}\"",
+            self.name
+        );
     }
 }

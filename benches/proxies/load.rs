@@ -4,7 +4,7 @@ use std::{
     fs,
     io::Read,
     path::Path,
-    process::{Command, Stdio},
+    process::{Child, Command, Stdio},
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
     thread::sleep,
     time::Duration,
@@ -25,6 +25,7 @@ pub enum Style {
     Upload,
 }
 
+#[derive(Default)]
 pub struct Served {
     pub requests: f64,
     pub refused: f64,
@@ -32,42 +33,95 @@ pub struct Served {
 }
 
 pub fn run(folder: &Path, url: &str, requests: &[(String, String)], style: Style, time: Duration) -> Served {
-    let (connections, name) = match style {
-        Style::Http2 => return over_http2(folder, url, requests, time),
-        Style::Download => (8, "download"),
-        Style::Upload => (8, "upload"),
-        Style::ConnectionEach => (64, "close"),
-        Style::FreshAgent => (64, "agent"),
-        Style::FreshAgentAndHost => (64, "host"),
-        Style::KeepAlive => (64, "plain"),
-    };
+    let load = Load::start(folder, url, requests, style, time);
+    load.run_for(time);
+    load.finish()
+}
+
+/// A load generator that is stopped between its turns, and keeps its connections meanwhile.
+pub struct Load {
+    generator: Child,
+    style: Style,
+}
+
+impl Load {
+    /// h2load cannot be told to end, so it needs to know how long it will be until [`Self::finish`].
+    pub fn start(
+        folder: &Path,
+        url: &str,
+        requests: &[(String, String)],
+        style: Style,
+        time: Duration,
+    ) -> Self {
+        let generator = match style {
+            Style::Http2 => h2load(
+                folder,
+                url,
+                requests,
+                &["-c", "16", "-m", "4", "-D", &format!("{}ms", time.as_millis())],
+            ),
+            Style::Download => wrk(folder, url, requests, 8, "download"),
+            Style::Upload => wrk(folder, url, requests, 8, "upload"),
+            Style::ConnectionEach => wrk(folder, url, requests, 64, "close"),
+            Style::FreshAgent => wrk(folder, url, requests, 64, "agent"),
+            Style::FreshAgentAndHost => wrk(folder, url, requests, 64, "host"),
+            Style::KeepAlive => wrk(folder, url, requests, 64, "plain"),
+        };
+        let load = Self { generator, style };
+        load.signal(Signal::STOP);
+        load
+    }
+
+    pub fn run_for(&self, time: Duration) {
+        self.signal(Signal::CONT);
+        sleep(time);
+        self.signal(Signal::STOP);
+        // The requests that are under way end before the next turn begins.
+        sleep(Duration::from_millis(1));
+    }
+
+    pub fn finish(mut self) -> Served {
+        self.signal(Signal::CONT);
+        // wrk ends only if the signal reaches its main thread.
+        while self.style != Style::Http2 && self.generator.try_wait().unwrap().is_none() {
+            self.signal(Signal::INT);
+            sleep(Duration::from_millis(5));
+        }
+        let report = report(self.generator);
+        if self.style != Style::Http2 {
+            let counts: Vec<f64> =
+                report.lines().last().unwrap().split(' ').map(|count| count.parse().unwrap()).collect();
+            return Served { requests: counts[0], refused: counts[1], errors: counts[2] };
+        }
+        let count = |label: &str| {
+            let before = report.split_once(label).unwrap_or_else(|| panic!("{report}")).0;
+            before.rsplit(' ').next().unwrap().parse::<f64>().unwrap()
+        };
+        Served {
+            requests: count(" done,"),
+            refused: count(" 4xx,") + count(" 5xx"),
+            errors: count(" errored,"),
+        }
+    }
+
+    fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.generator), signal).unwrap();
+    }
+}
+
+/// Returns when the load has begun.
+fn wrk(folder: &Path, url: &str, requests: &[(String, String)], connections: usize, style: &str) -> Child {
     let lines: String = requests.iter().map(|(target, agent)| format!("{target}\t{agent}\n")).collect();
     fs::write(folder.join("requests"), lines).unwrap();
     fs::write(folder.join("load.lua"), include_str!("load.lua")).unwrap();
     let mut wrk = Command::new("wrk");
-    wrk.args(["-t1", &format!("-c{connections}"), "-d60", "-sload.lua", url, "--", name]);
+    wrk.args(["-t1", &format!("-c{connections}"), "-d600", "-sload.lua", url, "--", style]);
     // Fresh headers must differ from those of earlier runs too.
     static RUNS: AtomicUsize = AtomicUsize::new(1);
     wrk.env("RUN", RUNS.fetch_add(1, Relaxed).to_string());
-    let mut wrk = wrk.current_dir(folder).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().expect("wrk");
-    // wrk counts in whole seconds, so it is interrupted. Its script says when the load begins.
+    let mut wrk = spawn(folder, wrk);
     wrk.stderr.as_mut().unwrap().read_exact(&mut [0]).unwrap();
-    sleep(time);
-    kill_process(Pid::from_child(&wrk), Signal::INT).unwrap();
-    let report = String::from_utf8(wrk.wait_with_output().unwrap().stdout).unwrap();
-    let counts: Vec<f64> =
-        report.lines().last().unwrap().split(' ').map(|count| count.parse().unwrap()).collect();
-    Served { requests: counts[0], refused: counts[1], errors: counts[2] }
-}
-
-fn over_http2(folder: &Path, url: &str, requests: &[(String, String)], time: Duration) -> Served {
-    let report =
-        h2load(folder, url, requests, &["-c", "16", "-m", "4", "-D", &format!("{}ms", time.as_millis())]);
-    let count = |label: &str| {
-        let before = report.split_once(label).unwrap_or_else(|| panic!("{report}")).0;
-        before.rsplit(' ').next().unwrap().parse::<f64>().unwrap()
-    };
-    Served { requests: count(" done,"), refused: count(" 4xx,") + count(" 5xx"), errors: count(" errored,") }
+    wrk
 }
 
 /// Each request's latency in µs over one second of 16,000 requests, and how many failed.
@@ -75,30 +129,30 @@ pub fn at_fixed_rate(folder: &Path, url: &str, requests: &[(String, String)]) ->
     let log = folder.join("latencies");
     fs::write(&log, "").unwrap();
     let flags = ["--h1", "-c", "16", "--rps", "1000", "-D", "1", "--log-file", log.to_str().unwrap()];
-    h2load(folder, url, requests, &flags);
+    report(h2load(folder, url, requests, &flags));
     let log = fs::read_to_string(log).unwrap();
     let rows = || log.lines().map(|line| line.split('\t').collect::<Vec<_>>());
     (rows().map(|row| row[2].parse().unwrap()).collect(), rows().filter(|row| row[1] != "200").count())
 }
 
-fn h2load(folder: &Path, url: &str, requests: &[(String, String)], flags: &[&str]) -> String {
+fn h2load(folder: &Path, url: &str, requests: &[(String, String)], flags: &[&str]) -> Child {
     fs::write(
         folder.join("urls"),
         requests.iter().map(|(target, _)| format!("{url}{target}\n")).collect::<String>(),
     )
     .unwrap();
     let mut h2load = Command::new("h2load");
-    h2load.current_dir(folder).args(flags).args([
-        "-i",
-        "urls",
-        "-H",
-        &format!("user-agent: {}", requests[0].1),
-    ]);
-    output(h2load)
+    h2load.args(flags).args(["-i", "urls", "-H", &format!("user-agent: {}", requests[0].1)]);
+    spawn(folder, h2load)
 }
 
-fn output(mut command: Command) -> String {
-    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+fn spawn(folder: &Path, mut command: Command) -> Child {
+    command.current_dir(folder).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command.spawn().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"))
+}
+
+fn report(generator: Child) -> String {
+    let output = generator.wait_with_output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }

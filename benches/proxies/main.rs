@@ -9,7 +9,7 @@
 //! | `ROBOTGATE_OTHER` | adds a second build, such as the last release |
 //! | `NEWER_NGINX` | adds a second nginx, 1.25.1 or later with OpenSSL 3.5, such as conda-forge's |
 //! | `ROBOTGATE_CORPUS` | replaces the generated rules and headers with real ones |
-//! | `ROUNDS`, `ROUND_MS` | set how long it takes: 7 rounds of 300 ms by default |
+//! | `ROUNDS`, `ROUND_MS` | set how long it takes: 5 rounds of 500 ms by default |
 
 // A benchmark prints its results, and stops at the first thing that goes wrong.
 #![allow(clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr)]
@@ -71,8 +71,8 @@ fn main() {
     let bench = Bench {
         folder: folder.path().into(),
         origin,
-        rounds: setting("ROUNDS", 7),
-        round_time: Duration::from_millis(setting("ROUND_MS", 300) as u64),
+        rounds: setting("ROUNDS", 5),
+        round_time: Duration::from_millis(setting("ROUND_MS", 500) as u64),
         words,
     };
     cost::report(&bench);
