@@ -16,6 +16,8 @@ pub struct Limit {
     quickest_page: Duration,
     /// Whether the last experiment, or a slow start, suggests that the limit is far too high.
     is_far: bool,
+    /// The most requests that any under the limit has found at the origin.
+    most_ahead: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -44,7 +46,7 @@ impl Limit {
         let (phase, round) =
             (Experiment::Trial { unlimited: top, began: now }, Round::new(places / 2.0, now));
         let quickest_page = (climb.bottom / 2).clamp(MIN_LATENCY, Duration::from_secs_f64(QUICK_ENOUGH));
-        Self { places, phase, round, usual, quickest_page, is_far: usual > 5.0 * QUICK_ENOUGH }
+        Self { places, phase, round, usual, quickest_page, is_far: usual > 5.0 * QUICK_ENOUGH, most_ahead: 0 }
     }
 
     pub fn places(&self) -> usize {
@@ -84,6 +86,7 @@ impl Limit {
     /// `is_full` tells whether requests are waiting for places. If not, the limit is not what sets the latency.
     pub fn record(&mut self, sample: TimedAnswer, is_full: bool) -> Result<(), FalseAlarm> {
         let (now, is_trial) = (sample.answered(), self.is_on_trial());
+        self.most_ahead = self.most_ahead.max(sample.ahead);
         // Leaving out all the quicker pages would hide what a lower limit does, so that is only for the trial.
         let floor = self.quickest_page.clamp(self.usual() / 8, self.usual() / 3);
         let is_telling = if is_trial { self.is_like_a_page(sample) } else { sample.latency > floor };
@@ -101,7 +104,9 @@ impl Limit {
         let before = self.places();
         self.phase = match self.phase {
             Experiment::Trial { unlimited, .. } if latency > unlimited * 0.85 => {
-                let was_draining = self.round.left_over > wanted / 4.0;
+                // Long polls end too, but others take their places, so the crowd at the origin stays as large.
+                let (left_over, fewer) = (self.round.left_over, (self.most_ahead - sample.ahead) as f64);
+                let was_draining = left_over > wanted / 4.0 && fewer > left_over / 2.0;
                 self.round = Round::new(self.places / 2.0, self.round.began);
                 return if was_draining { Ok(()) } else { Err(FalseAlarm) };
             }

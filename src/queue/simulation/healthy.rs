@@ -93,3 +93,12 @@ fn pages_that_slow_down_by_themselves_are_soon_let_go() {
         assert_eq!(world.quantile(0, 0.0, 0.7, |request| request.sent), 0.0);
     }
 }
+
+#[test]
+fn long_polls_that_end_do_not_prolong_the_trial() {
+    let polls = Traffic::new(Wait(1.0, 10.0), Clients(500, 5.0)).under_rule(1);
+    let traffic = [Traffic::new(Slowing(0.05, 0.1), PerSecond(5.0)), polls];
+    let overloads: Vec<_> =
+        (0..8).flat_map(|seed| World::run(AMPLE, &traffic, 25.0, seed).overloads).collect();
+    assert!(!overloads.is_empty() && overloads.iter().all(|(from, to)| to - from < 5.0), "{overloads:?}");
+}
