@@ -104,7 +104,7 @@ mod tests {
     #[test]
     fn each_header_and_each_catalog_keeps_its_own_identity() {
         let mut cache = IdentityCache::new();
-        let named = |name: &str| Identity { products: vec![name.into()], ..Identity::NAMELESS_CRAWLER };
+        let named = |name: &str| Identity { products: [name.into()].into(), ..Identity::NAMELESS_CRAWLER };
         for (number, catalog) in
             (0..3 * SETS * WAYS).flat_map(|number| [0, 1, 0, 1, 0].map(|it| (number, it)))
         {

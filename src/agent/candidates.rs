@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{
-    identity::is_name,
+    identity::{Products, is_name},
     parsed::{ParsedHeader, Part},
     vocabulary::{Mention, Signs},
 };
@@ -12,7 +12,7 @@ const MAX_CANDIDATES: usize = 6;
 
 /// What a header adds to a listed name: the whole product, as `SemrushBot-SA` is around `SemrushBot`, and for software
 /// that anyone runs, the name that its user gave it, as in `Acme/1.0 Scrapy/2.11`.
-pub fn around(parsed: &ParsedHeader<'_>, part: &Part, Mention { entry, at }: &Mention<'_>) -> Vec<Box<str>> {
+pub fn around(parsed: &ParsedHeader<'_>, part: &Part, Mention { entry, at }: &Mention<'_>) -> Products {
     let is_joined = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.');
     let before = parsed.text[..at.start].iter().rev().take_while(is_joined).count();
     let after = parsed.text[at.end..].iter().take_while(is_joined).count();
@@ -22,7 +22,7 @@ pub fn around(parsed: &ParsedHeader<'_>, part: &Part, Mention { entry, at }: &Me
             && other.signs.has(Signs::UNFAMILIAR)
             && !other.signs.has(Signs::BROWSER)
     };
-    let list = if entry.single_operator { Vec::new() } else { products(parsed, is_its_user) };
+    let list = if entry.single_operator { Products::new() } else { products(parsed, is_its_user) };
     let mut names = CandidateList { parsed, list };
     for whole in [part.product.name.clone(), at.start - before..at.end + after] {
         let is_listed = entry.name.as_bytes().eq_ignore_ascii_case(&parsed.text[whole.clone()]);
@@ -35,8 +35,8 @@ pub fn around(parsed: &ParsedHeader<'_>, part: &Part, Mention { entry, at }: &Me
 }
 
 /// The header's own products in order, except that libraries come after the software that uses them.
-pub fn products(parsed: &ParsedHeader<'_>, is_wanted: impl Fn(&Part) -> bool) -> Vec<Box<str>> {
-    let mut names = CandidateList { parsed, list: Vec::new() };
+pub fn products(parsed: &ParsedHeader<'_>, is_wanted: impl Fn(&Part) -> bool) -> Products {
+    let mut names = CandidateList { parsed, list: Products::new() };
     let parts = |library| {
         let is_library = |part: &Part| {
             let start = part.product.name.start;
@@ -60,7 +60,7 @@ pub fn products(parsed: &ParsedHeader<'_>, is_wanted: impl Fn(&Part) -> bool) ->
 
 struct CandidateList<'r, 'a> {
     parsed: &'r ParsedHeader<'a>,
-    list: Vec<Box<str>>,
+    list: Products,
 }
 
 impl CandidateList<'_, '_> {

@@ -51,7 +51,7 @@ impl Catalog {
 
     /// As [`Self::identify`], through a bounded cache of this thread's own.
     pub fn identify_cached(&self, header: &[u8]) -> Arc<Identity> {
-        cache::get(self.serial, &header[..header.len().min(classify::MAX_READ)], || self.identify(header))
+        cache::get(self.serial, classify::part_read(header), || self.identify(header))
     }
 
     pub fn entries(&self) -> &[Arc<Entry>] {

@@ -12,11 +12,13 @@ use super::{
     vocabulary::{Mention, Signs, Vocabulary},
 };
 
-/// No honest client names itself later than this.
-pub const MAX_READ: usize = 1024;
+/// No honest client names itself later than in the first kilobyte.
+pub fn part_read(header: &[u8]) -> &[u8] {
+    &header[..header.len().min(1024)]
+}
 
 pub fn identify(vocabulary: &Vocabulary, header: &[u8]) -> Identity {
-    let header = &header[..header.len().min(MAX_READ)];
+    let header = part_read(header);
     let mut text = SmallVec::<[u8; 256]>::from_slice(header);
     text.make_ascii_lowercase();
     let mut parsed = ParsedHeader::new(vocabulary, header, &text);

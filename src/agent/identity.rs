@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::{entry::Entry, kind::Kind};
 
 /// What a header says of its sender, whatever any robots.txt holds.
@@ -9,14 +11,19 @@ use super::{entry::Entry, kind::Kind};
 pub struct Identity {
     pub(super) kind: Kind,
     /// Names as the header spells them. They come before the entry's own.
-    pub(super) products: Vec<Box<str>>,
+    pub(super) products: Products,
     pub(super) entry: Option<Arc<Entry>>,
 }
 
+/// Most headers have one, which then costs a cached identity no further cache miss.
+pub(super) type Products = SmallVec<[Box<str>; 1]>;
+
 impl Identity {
-    pub(super) const PERSON: Self = Self { kind: Kind::Browser, products: Vec::new(), entry: None };
+    pub(super) const PERSON: Self =
+        Self { kind: Kind::Browser, products: Products::new_const(), entry: None };
     /// A crawler that only the `*` group binds.
-    pub const NAMELESS_CRAWLER: Self = Self { kind: Kind::Crawler, products: Vec::new(), entry: None };
+    pub const NAMELESS_CRAWLER: Self =
+        Self { kind: Kind::Crawler, products: Products::new_const(), entry: None };
 
     /// A browser that has candidates is judged as a crawler if one of them has a group.
     pub fn kind(&self) -> Kind {
@@ -69,7 +76,9 @@ impl Identity {
             Some(entry) if Arc::ptr_eq(entry, signer) => Some(self.clone()),
             Some(entry) if !entry.purpose.fetches_for_other_software() => None,
             _ if self.kind == Kind::Crawler => None,
-            _ => Some(Self { kind: signer.kind, products: Vec::new(), entry: Some(signer.clone()) }),
+            _ => {
+                Some(Self { kind: signer.kind, products: Products::new_const(), entry: Some(signer.clone()) })
+            }
         }
     }
 }

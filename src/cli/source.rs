@@ -4,7 +4,10 @@ mod read;
 mod site;
 mod stdio;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::PathBuf,
+    sync::{Arc, OnceLock},
+};
 
 use foldhash::HashMap;
 
@@ -71,6 +74,8 @@ struct Configured {
     catalog: Arc<Catalog>,
     /// By site name.
     denies: HashMap<String, Option<Arc<Deny>>>,
+    /// By site, the main host's rules if they could be fetched.
+    main_rules: Vec<OnceLock<Option<Arc<RobotsTxt>>>>,
     /// By site name, and by host too where the origin supplies the rules.
     loaded: HashMap<(String, Option<String>), Arc<Site>>,
 }
@@ -96,6 +101,7 @@ impl Source {
         let settings = Settings::load(config)?;
         let catalog = settings.gate.catalog()?;
         let mut configured = Configured {
+            main_rules: vec![OnceLock::new(); settings.gate.sites.len()],
             settings,
             host: self.host.clone(),
             judge_tools: self.judge_tools,
@@ -153,7 +159,7 @@ impl Configured {
         let fetch = |host| fetch_robots(gate, index, &proxy.routes[index], host);
         fetch(host).or_else(|failure| {
             match host.is_some_and(|host| !gate.hosts.names(&host.to_ascii_lowercase())) {
-                true => fetch(None).map_err(|_| failure),
+                true => self.main_rules[index].get_or_init(|| fetch(None).ok()).clone().ok_or(failure),
                 false => Err(failure),
             }
         })

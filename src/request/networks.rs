@@ -3,6 +3,7 @@
 use std::{
     net::{IpAddr, Ipv4Addr, Ipv6Addr},
     str::FromStr,
+    sync::LazyLock,
 };
 
 use ipnet::IpNet;
@@ -66,8 +67,15 @@ const CLOUDFLARE_WORKERS: Ipv6Addr = Ipv6Addr::new(0x2a06, 0x98c0, 0x3600, 0, 0,
 
 /// Whether a proxy that `trusted_proxies` knows by name connects from within `network`.
 pub fn holds_known_proxy(network: IpNet) -> bool {
-    let known = PRIVATE.iter().chain(CLOUDFLARE).filter_map(|text| text.parse().ok()).chain(GOOGLE_BALANCERS);
-    known.into_iter().any(|proxies| proxies.contains(&network) || network.contains(&proxies))
+    static KNOWN: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
+        PRIVATE
+            .iter()
+            .chain(CLOUDFLARE)
+            .filter_map(|text| text.parse().ok())
+            .chain(GOOGLE_BALANCERS)
+            .collect()
+    });
+    KNOWN.iter().any(|proxies| proxies.contains(&network) || network.contains(proxies))
 }
 
 pub fn is_google_balancer(address: IpAddr) -> bool {

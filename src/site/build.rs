@@ -38,11 +38,10 @@ pub fn build(
     let site = |index: usize| {
         let site = &settings.sites[index];
         let before = by_name.get(&site.name).copied();
-        let site_deny = site.deny.as_ref().map(|settings| builder.deny(settings)).transpose()?;
-        let deny = site_deny.as_ref();
-        let file = site.robots.as_ref().map(|path| builder.file(path, deny)).transpose()?;
+        let deny = site.deny.as_ref().map(|settings| builder.deny(settings)).transpose()?;
+        let file = site.robots.as_ref().map(|path| builder.file(path, deny.as_ref())).transpose()?;
         let origin = origins.get(index).and_then(Option::as_ref);
-        let origin = origin.map(|origin| builder.origin(index, origin, deny, before));
+        let origin = origin.map(|origin| builder.origin(index, origin, deny.as_ref(), before));
         let logs = [
             file.as_ref().map(|(file, _)| file.log()),
             origin.as_ref().map(|rules| &*rules.refresher.log.site),
@@ -56,7 +55,7 @@ pub fn build(
             queue: before.map_or_else(Arc::default, |before| Arc::clone(&before.queue)),
             file,
             origin,
-            deny: site_deny,
+            deny,
         })
     };
     (0..settings.sites.len()).map(site).collect()
