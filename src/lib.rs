@@ -35,6 +35,8 @@ mod render;
 mod server;
 mod site;
 mod sync;
+#[cfg(feature = "server")]
+mod tcp;
 mod toml_file;
 mod watch;
 

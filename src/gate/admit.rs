@@ -15,11 +15,12 @@ use super::{
     visit::Visit,
 };
 use crate::{
-    agent::Kind,
+    agent::{Identity, Kind},
     challenge::form,
     message::Escaped,
     policy::{self, Facts, Outcome, Policy, When},
     robots::{RobotsTxt, Rule},
+    site::Snapshot,
     stats::SuspectEvent,
     verify::Verified,
 };
@@ -67,15 +68,9 @@ impl Gate {
             false => site.rules(visit.host, visit.client.scheme, wants_file).await,
         };
         let rules = rules.as_ref();
-        let robots = rules.map_or_else(|| &*NO_RULES, |rules| &*rules.robots);
-        let judge = || Facts::new(robots, policy, &identity, visit.target, Some(client));
-        let facts = (!is_plain_browser).then(judge);
-        let star_rule = match &facts {
-            Some(facts) => facts.star_rule(robots),
-            None => policy::star_rule(robots, policy, visit.target, Some(client)),
-        };
-        let may_ask = may_ask && star_rule.is_some();
-        if is_plain_browser && !may_ask {
+        let browsers_rule =
+            is_plain_browser.then(|| policy::star_rule(robots_of(rules), policy, visit.target, Some(client)));
+        if let Some(star_rule) = browsers_rule.filter(|rule| !may_ask || rule.is_none()) {
             match star_rule {
                 Some(_) => visit.count_suspect(star_rule, SuspectEvent::Request),
                 None => site.stats.count_person(),
@@ -83,8 +78,22 @@ impl Gate {
             let priority = Priority::new(rules, star_rule, self.weight_by_cookie(visit));
             return Admission::Pass(Pass::new(visit, None, priority, None));
         }
+        // The facts are large, and hyper copies each request's future whole.
+        Box::pin(self.judge(visit, rules, (&identity, has_valid_signature), browsers_rule)).await
+    }
 
-        let mut facts = facts.unwrap_or_else(judge);
+    /// Decides for whoever is not simply let through. `star_rule` is given if it has been looked for already.
+    async fn judge(
+        self: &Arc<Self>,
+        visit: &Visit<'_>,
+        rules: Option<&Arc<Snapshot>>,
+        (identity, has_valid_signature): (&Arc<Identity>, bool),
+        star_rule: Option<Option<&Rule>>,
+    ) -> Admission {
+        let (robots, policy) = (robots_of(rules), &visit.site.settings.policy);
+        let mut facts = Facts::new(robots, policy, identity, visit.target, Some(visit.client.address));
+        let star_rule = star_rule.unwrap_or_else(|| facts.star_rule(robots));
+        let may_ask = policy.challenge != When::Never && star_rule.is_some();
         if let Some(rules) = rules {
             facts.add_history(&rules.history, Timestamp::now);
         }
@@ -103,7 +112,7 @@ impl Gate {
             explain_spared_tool(robots, &facts, rule);
         }
         if let Some(own) = self.substitute(visit, &conclusion) {
-            self.record(visit, &identity, conclusion, star_rule);
+            self.record(visit, identity, conclusion, star_rule);
             return if conclusion.outcome == Outcome::Challenged {
                 Admission::Challenge(own)
             } else {
@@ -113,12 +122,12 @@ impl Gate {
         let needs_review = forecast.is_some() || pacing::is_paced_late(visit, &facts);
         let review = rules
             .filter(|_| needs_review)
-            .map(|rules| Review::new(self, visit, (rules, &identity), &facts, forecast));
+            .map(|rules| Review::new(self, visit, (rules, identity), &facts, forecast));
         if review.is_none() {
-            self.record(visit, &identity, conclusion, star_rule);
+            self.record(visit, identity, conclusion, star_rule);
         }
         match rules {
-            Some(rules) if wants_file => {
+            Some(rules) if policy::is_robots_txt(visit.path()) => {
                 Admission::RobotsTxt(visit.answer(response::robots_txt(rules, visit.method, visit.headers)))
             }
             _ => Admission::Pass(Pass::new(
@@ -174,6 +183,10 @@ fn explain_spared_tool(robots: &RobotsTxt, facts: &Facts<'_>, rule: &Rule) {
             );
         });
     }
+}
+
+fn robots_of(rules: Option<&Arc<Snapshot>>) -> &RobotsTxt {
+    rules.map_or_else(|| &*NO_RULES, |rules| &*rules.robots)
 }
 
 static NO_RULES: LazyLock<RobotsTxt> = LazyLock::new(RobotsTxt::default);

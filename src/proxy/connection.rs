@@ -32,7 +32,7 @@ use super::{
 };
 use crate::{
     config::UpstreamSettings,
-    sync::{Alarm, WakeFlag},
+    sync::{Alarm, WakeFlag, clock},
 };
 
 /// Where a connection leads. It is reused only for the same destination.
@@ -129,7 +129,7 @@ impl OriginConnection {
                 true => (settings.upload_timeout, ProxyError::ClientStalled),
                 false => (settings.response_timeout, ProxyError::OriginStalled),
             };
-            let deadline = *self.quiet_since.get_or_insert_with(Instant::now) + patience;
+            let deadline = *self.quiet_since.get_or_insert_with(clock::now) + patience;
             if self.alarm.has_passed(deadline, &mut self.woken.context()) {
                 return Poll::Ready(Err(error));
             }
@@ -191,8 +191,9 @@ impl OriginConnection {
 }
 
 /// hyper's default of 100 is too few for sites that set many cookies.
-pub const MAX_RESPONSE_HEADERS: usize = 500;
-const MAX_BUFFER: usize = 256 << 10;
+pub const MAX_RESPONSE_HEADERS: usize = 600;
+/// The most that hyper reads at once. More would have left the processor's cache by the time that it is sent on.
+pub const MAX_BUFFER: usize = 128 << 10;
 
 #[cfg(test)]
 mod tests {

@@ -15,6 +15,7 @@ use crate::{
     fetch,
     message::Failure,
     request::Host,
+    tcp::BatchedTcp,
 };
 
 pub struct Dialer {
@@ -55,6 +56,7 @@ impl Dialer {
         };
         let tcp = TcpStream::connect((host, port)).await?;
         tcp.set_nodelay(true)?;
+        let tcp = BatchedTcp::new(tcp);
         let Some(tls) = self.tls.as_ref().filter(|_| url.is_https()) else { return Ok(Box::new(tcp)) };
         let name = ServerName::try_from(server_name.unwrap_or(host).to_owned()).map_err(io::Error::other)?;
         Ok(Box::new(tls.connect(name, tcp).await?))

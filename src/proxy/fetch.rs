@@ -48,7 +48,7 @@ impl Pool {
     /// Its connection is not kept, since it might hold one of the origin's workers from one fetch to the next.
     pub async fn send_own(
         self: &Arc<Self>,
-        head: Parts,
+        mut head: Parts,
         host: &Host,
     ) -> Result<Response<Download>, ProxyError> {
         let room = match self.site.queue.try_take_connection() {
@@ -59,9 +59,7 @@ impl Pool {
             }
         };
         let lease = Lease::new(Arc::clone(self), room, false);
-        let response =
-            send_over(lease, Request::from_parts(head, Upload::default()), host, DialReason::Own, || ())
-                .await?;
+        let response = send_over(lease, &mut head, Upload::default(), host, DialReason::Own, || ()).await?;
         Ok(response.map(Download::direct))
     }
 }

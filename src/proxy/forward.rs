@@ -4,7 +4,7 @@ use std::{future::pending, hash::BuildHasher, sync::Arc};
 
 use foldhash::fast::FixedState;
 use http::{
-    Request, Response, StatusCode,
+    Response, StatusCode,
     header::{AUTHORIZATION, CONTENT_TYPE},
     request::Parts,
 };
@@ -29,24 +29,23 @@ use crate::{
 impl Pool {
     pub async fn forward(
         self: &Arc<Self>,
-        head: Parts,
+        head: &mut Parts,
         mut body: Upload,
         host: &Host,
-        claim: Claim<'_>,
+        claim: &Claim<'_>,
     ) -> Result<Response<Download>, ProxyError> {
         let network = ClientNetwork::from(claim.client);
         if body.has_body() {
             Box::pin(self.buffer(&mut body, network)).await?;
         }
-        let mut place = match self.site.queue.try_enter(&claim) {
+        let mut place = match self.site.queue.try_enter(claim) {
             Some(place) => place,
-            None => Box::pin(self.wait_in_queue(&claim, &head, &mut body)).await?,
+            None => Box::pin(self.wait_in_queue(claim, head, &mut body)).await?,
         };
         let url = FixedState::default().hash_one((host.as_sent(), target(&head.uri)));
-        let lease = Lease::new(Arc::clone(self), Room::UnderCap, !logs_in_connection(&head));
+        let lease = Lease::new(Arc::clone(self), Room::UnderCap, !logs_in_connection(head));
         let purpose = if body.is_streaming() { DialReason::Upload } else { DialReason::Page };
-        let sent =
-            send_over(lease, Request::from_parts(head, body), host, purpose, || place.mark_sent()).await;
+        let sent = send_over(lease, head, body, host, purpose, || place.mark_sent()).await;
         place.leave(match &sent {
             Ok(response) if purpose == DialReason::Page => {
                 Ending::Answered { page: is_html(response.headers()).then_some(url) }

@@ -9,7 +9,7 @@ use http::{HeaderMap, HeaderName};
 use tokio::time::Instant;
 
 use super::connection::{Destination, OriginConnection};
-use crate::request::entries;
+use crate::{request::entries, sync::clock};
 
 #[derive(Default)]
 pub struct IdleConnections {
@@ -30,7 +30,7 @@ struct Idle {
 
 impl IdleConnections {
     pub fn push(&mut self, connection: Box<OriginConnection>) {
-        self.connections.push_back(Idle { connection, since: Instant::now() });
+        self.connections.push_back(Idle { connection, since: clock::now() });
     }
 
     /// The most recently used connection, so that those beyond the load expire, and how long it has rested. One that is
@@ -42,7 +42,7 @@ impl IdleConnections {
     ) -> Option<(Box<OriginConnection>, Duration)> {
         let newest = self.connections.iter().rposition(|idle| idle.connection.destination == *destination)?;
         let Idle { mut connection, since } = self.connections.remove(newest)?;
-        let now = Instant::now();
+        let now = clock::now();
         let rested = now - since;
         if rested >= connection.max_idle || (!can_repeat && rested >= self.safe_rest(now)) {
             return None;
@@ -56,7 +56,7 @@ impl IdleConnections {
 
     /// Learns from a connection that the origin had closed.
     pub fn closed_after(&mut self, rested: Duration) {
-        let now = Instant::now();
+        let now = clock::now();
         if rested / 2 < self.safe_rest(now) {
             self.closes_after = Some((rested, now + REMEMBERED));
         }
@@ -77,7 +77,7 @@ impl IdleConnections {
 
     /// Closes those that have expired, and returns when the next one will.
     pub fn sweep(&mut self) -> Option<Instant> {
-        let (now, expiry) = (Instant::now(), |idle: &Idle| idle.since + idle.connection.max_idle);
+        let (now, expiry) = (clock::now(), |idle: &Idle| idle.since + idle.connection.max_idle);
         self.connections.retain(|idle| expiry(idle) > now);
         self.is_swept = !self.connections.is_empty();
         self.connections.iter().map(expiry).min()

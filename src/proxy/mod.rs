@@ -26,11 +26,12 @@ mod tunnel;
 mod upload;
 mod upstream;
 
-pub use connection::MAX_RESPONSE_HEADERS;
+pub use connection::{MAX_BUFFER, MAX_RESPONSE_HEADERS};
 pub use download::Download;
 pub use error::ProxyError;
 pub use machines::Machines;
 pub use pool::Pool;
+pub use transfers::Transfer;
 pub use tunnel::Tunnel;
 pub use upload::Upload;
 pub use upstream::Upstream;

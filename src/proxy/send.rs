@@ -2,7 +2,7 @@
 
 use std::{future::poll_fn, pin::pin, time::Duration};
 
-use http::{Request, Response};
+use http::{Request, Response, request::Parts};
 use hyper::body::Incoming;
 
 use super::{
@@ -19,14 +19,17 @@ use crate::request::Host;
 
 /// A request that was never sent, or an idempotent one without a body that got no byte of an answer, is sent again:
 /// on a new connection if it failed on an old one, and else to the next server.
+///
+/// `head` is left empty. It is lent, since each future that owned it on the way here would have room for two copies.
 pub async fn send_over(
     mut lease: Lease,
-    mut request: Request<Upload>,
+    head: &mut Parts,
+    mut body: Upload,
     host: &Host,
     purpose: DialReason,
     mut mark_sent: impl FnMut(),
 ) -> Result<Response<Reader>, ProxyError> {
-    let can_repeat = !request.body().has_body() && request.method().is_idempotent();
+    let can_repeat = !body.has_body() && head.method.is_idempotent();
     let mut may_reuse = true;
     loop {
         let server = lease.server;
@@ -52,7 +55,7 @@ pub async fn send_over(
             },
         };
         mark_sent();
-        let mut response = pin!(lease.connection.insert(connection).send(request));
+        let mut response = pin!(lease.connection.insert(connection).send(take_request(head, body)));
         let (error, unsent) = match poll_fn(|cx| lease.poll_until(cx, |cx| response.as_mut().poll(cx))).await
         {
             Ok(Ok(response)) => return Ok(receive(lease, response, age)),
@@ -67,14 +70,19 @@ pub async fn send_over(
         // A reused connection may have been closed by the origin just as we wrote to it.
         if let (Age::Rested(rested), ProxyError::OriginBroke(_)) = (age, &error) {
             lease.pool.idle().closed_after(rested);
-            request = again.ok_or(error).inspect_err(|error| lease.pool.log(server, error))?;
+            (*head, body) =
+                again.ok_or(error).inspect_err(|error| lease.pool.log(server, error))?.into_parts();
             may_reuse = false;
         } else {
             lease.failed(&error);
-            request = again.filter(|_| lease.fail_over().is_some()).ok_or(error)?;
+            (*head, body) = again.filter(|_| lease.fail_over().is_some()).ok_or(error)?.into_parts();
             may_reuse = true;
         }
     }
+}
+
+fn take_request(head: &mut Parts, body: Upload) -> Request<Upload> {
+    Request::from_parts(std::mem::replace(head, Request::new(()).into_parts().0), body)
 }
 
 enum Age {

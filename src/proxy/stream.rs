@@ -15,17 +15,24 @@ use http::Request;
 use rustix::net::{RecvFlags, recv};
 use tokio::{
     io::{AsyncRead, AsyncWrite, ReadBuf},
-    net::{TcpStream, UnixStream},
+    net::UnixStream,
 };
 use tokio_rustls::client::TlsStream;
 
+use crate::tcp::BatchedTcp;
+
 pub trait Transport: AsyncRead + AsyncWrite + Send + Unpin {
     fn socket(&self) -> BorrowedFd<'_>;
+    fn stop_batching(&mut self);
 }
 
-impl Transport for TcpStream {
+impl Transport for BatchedTcp {
     fn socket(&self) -> BorrowedFd<'_> {
-        self.as_fd()
+        self.socket().as_fd()
+    }
+
+    fn stop_batching(&mut self) {
+        self.is_batching = false;
     }
 }
 
@@ -33,11 +40,17 @@ impl Transport for UnixStream {
     fn socket(&self) -> BorrowedFd<'_> {
         self.as_fd()
     }
+
+    fn stop_batching(&mut self) {}
 }
 
-impl Transport for TlsStream<TcpStream> {
+impl Transport for TlsStream<BatchedTcp> {
     fn socket(&self) -> BorrowedFd<'_> {
-        self.get_ref().0.as_fd()
+        self.get_ref().0.socket().as_fd()
+    }
+
+    fn stop_batching(&mut self) {
+        self.get_mut().0.stop_batching();
     }
 }
 

@@ -20,6 +20,7 @@ pub struct Transfer {
     began: Instant,
     bytes: AtomicU64,
     awaits_client: AtomicBool,
+    has_arrived: AtomicBool,
     is_broken: AtomicBool,
     is_evicted: AtomicBool,
     on_eviction: AtomicWaker,
@@ -31,6 +32,7 @@ impl Transfer {
             began: Instant::now(),
             bytes: AtomicU64::new(0),
             awaits_client: AtomicBool::new(false),
+            has_arrived: AtomicBool::new(false),
             is_broken: AtomicBool::new(false),
             is_evicted: AtomicBool::new(false),
             on_eviction: AtomicWaker::new(),
@@ -43,6 +45,10 @@ impl Transfer {
         self.awaits_client.store(awaits_client, Relaxed);
     }
 
+    pub fn note_arrived(&self) {
+        self.has_arrived.store(true, Relaxed);
+    }
+
     pub fn note_broken(&self) {
         self.is_broken.store(true, Relaxed);
     }
@@ -53,6 +59,11 @@ impl Transfer {
 
     pub fn awaits_client(&self) -> bool {
         self.awaits_client.load(Relaxed)
+    }
+
+    /// Whether the client has sent the whole of a request's body.
+    pub fn has_arrived(&self) -> bool {
+        self.has_arrived.load(Relaxed)
     }
 
     pub fn is_broken(&self) -> bool {

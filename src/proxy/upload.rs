@@ -8,7 +8,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use http::Version;
+use http::{Request, Version};
 use http_body::{Body, Frame, SizeHint};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
@@ -36,7 +36,12 @@ struct Sending {
 }
 
 impl Upload {
-    pub fn new(body: Incoming, version: Version) -> Self {
+    pub fn wrap(request: Request<Incoming>) -> Request<Self> {
+        let version = request.version();
+        request.map(|body| Self::new(body, version))
+    }
+
+    fn new(body: Incoming, version: Version) -> Self {
         Self((!body.is_end_stream()).then(|| {
             let (buffer, remaining, transfer) =
                 (BodyBuffer::default(), body.size_hint().exact(), Transfer::new());
@@ -58,7 +63,7 @@ impl Upload {
     }
 
     /// Tells a stall or an error of the client's from one of the origin's, once hyper owns the body.
-    pub(super) fn transfer(&self) -> Option<Arc<Transfer>> {
+    pub fn transfer(&self) -> Option<Arc<Transfer>> {
         self.0.as_ref().map(|sending| Arc::clone(&sending.transfer))
     }
 
@@ -96,6 +101,7 @@ impl Sending {
         self.transfer.note(frame.and_then(Frame::data_ref).map_or(0, Bytes::len), false);
         if frame.is_none() || self.rest.as_ref().is_some_and(Body::is_end_stream) {
             (self.rest, self.holding) = (None, None);
+            self.transfer.note_arrived();
         }
     }
 

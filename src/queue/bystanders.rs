@@ -4,35 +4,49 @@
 //! looks just like a crowd of long polls. But long polls leave the open pages quick.
 
 use std::{
-    sync::atomic::{AtomicU32, Ordering::Relaxed},
+    sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed},
     time::{Duration, Instant},
 };
 
 use super::{
     fair::PathClass,
-    trend::{Climb, Content, TimedAnswer},
+    trend::{Climb, Content, MIN_LATENCY, TimedAnswer},
 };
 
 /// Open pages that have been quick, each in the slot that its hash chooses. All workers share this without a lock.
-pub struct QuickPages([AtomicU32; SLOTS]);
+pub struct QuickPages {
+    slots: [AtomicU32; SLOTS],
+    /// One of them has been answered too quickly for the scheduler to hear of it.
+    has_unreported: AtomicBool,
+}
 
 impl Default for QuickPages {
     fn default() -> Self {
-        Self([const { AtomicU32::new(0) }; SLOTS])
+        Self { slots: [const { AtomicU32::new(0) }; SLOTS], has_unreported: AtomicBool::new(false) }
     }
 }
 
 impl QuickPages {
-    /// Notes how long the open page with this hash took, and tells what is known of it.
-    pub fn record(&self, page: u64, latency: Duration) -> Content {
-        let (slot, tag) = (&self.0[page as usize % SLOTS], (page >> 32) as u32 | 1);
+    /// Notes how long an answer took, and tells what is known of it. If it is HTML, `page` is a hash of its URL.
+    pub fn record(&self, page: Option<u64>, is_open: bool, latency: Duration) -> Content {
+        let Some(page) = page else { return Content::Other };
+        let (slot, tag) = (&self.slots[page as usize % SLOTS], (page >> 32) as u32 | 1);
+        if !is_open || (latency >= QUICK && slot.load(Relaxed) != tag) {
+            return Content::Page;
+        }
+        // Storing what is there already would take the cache line from the other workers.
         if slot.load(Relaxed) != tag {
-            if latency >= QUICK {
-                return Content::Page;
-            }
             slot.store(tag, Relaxed);
         }
+        if latency < MIN_LATENCY && !self.has_unreported.load(Relaxed) {
+            self.has_unreported.store(true, Relaxed);
+        }
         Content::OnceQuickPage
+    }
+
+    /// Whether a page has been too quick to report since the last call.
+    pub fn take_unreported(&self) -> bool {
+        self.has_unreported.swap(false, Relaxed)
     }
 }
 
@@ -150,10 +164,10 @@ mod tests {
     fn raises_alarm(was_quick: bool, rule: Option<u64>, crowd: Content) -> bool {
         let (start, latency) = (Instant::now(), Duration::from_secs(3));
         let (pages, mut bystanders) = (QuickPages::default(), Bystanders::default());
-        pages.record(7, if was_quick { QUICK / 2 } else { latency });
+        pages.record(Some(7), true, if was_quick { QUICK / 2 } else { latency });
         (0..1000).any(|tick| {
             let (rule, content) =
-                if tick % 20 == 0 { (None, pages.record(7, latency)) } else { (rule, crowd) };
+                if tick % 20 == 0 { (None, pages.record(Some(7), true, latency)) } else { (rule, crowd) };
             let sample =
                 TimedAnswer { sent: start + Duration::from_millis(10 * tick), latency, ahead: 300, content };
             bystanders.record(PathClass { site: 0, rule }, sample).is_some()

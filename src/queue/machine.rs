@@ -34,8 +34,6 @@ pub struct MachineQueue {
     /// Those of them that have been written to a connection.
     pub(super) sent: AtomicUsize,
     pub(super) quick_pages: QuickPages,
-    /// An open path has had a quick page, of which the scheduler has yet to hear.
-    pub(super) had_quick_page: AtomicBool,
     /// Copies of what the scheduler says.
     pub(super) free_below: AtomicUsize,
     pub(super) is_holding_back: AtomicBool,
@@ -65,7 +63,6 @@ impl MachineQueue {
             in_flight: AtomicUsize::new(0),
             sent: AtomicUsize::new(0),
             quick_pages: QuickPages::default(),
-            had_quick_page: AtomicBool::new(false),
             free_below: AtomicUsize::new(scheduler.free_below()),
             is_holding_back: AtomicBool::new(false),
             state: Mutex::new(MachineState {

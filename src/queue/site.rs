@@ -20,8 +20,9 @@ use super::{
     machine::{MachineQueue, MachineState, Waiter},
     member::QueueMember,
     status::QueueStatus,
-    trend::{Content, MIN_LATENCY, TimedAnswer},
+    trend::{MIN_LATENCY, TimedAnswer},
 };
+use crate::sync::clock;
 
 /// Who asks for a place, and for what.
 #[derive(Clone, Copy)]
@@ -163,7 +164,8 @@ impl<'a> Permit<'a> {
 
     /// To be called just before the origin gets the first byte, which settles the request's turn there.
     pub fn mark_sent(&mut self) {
-        self.sent.get_or_insert_with(|| (Instant::now(), self.site.machine.sent.fetch_add(1, Relaxed)));
+        self.sent
+            .get_or_insert_with(|| (clock::now().into_std(), self.site.machine.sent.fetch_add(1, Relaxed)));
     }
 
     pub fn leave(mut self, ending: Ending) {
@@ -178,23 +180,15 @@ impl Drop for Permit<'_> {
         let sent = self.sent.inspect(|_| _ = machine.sent.fetch_sub(1, Relaxed));
         let sample = match (sent, &self.ending) {
             (Some((sent, ahead)), &Ending::Answered { page }) => {
-                let latency = sent.elapsed();
-                let content = page.map_or(Content::Other, |page| match self.claim.rule {
-                    None => machine.quick_pages.record(page, latency),
-                    Some(_) => Content::Page,
-                });
+                let latency = clock::now().into_std() - sent;
+                let content = machine.quick_pages.record(page, self.claim.rule.is_none(), latency);
                 Some(TimedAnswer { sent, latency, ahead, content })
             }
             _ => None,
         };
-        if sample
-            .is_some_and(|sample| sample.content == Content::OnceQuickPage && sample.latency < MIN_LATENCY)
-        {
-            machine.had_quick_page.store(true, Relaxed);
-        }
         let end = |state: &mut MachineState| match (sample, self.ticket, &self.ending) {
             (Some(sample), ticket, _) => {
-                if machine.had_quick_page.swap(false, Relaxed) {
+                if machine.quick_pages.take_unreported() {
                     state.scheduler.note_quick_page();
                 }
                 state.scheduler.answered(ticket, self.site.class(self.claim), sample)

@@ -115,7 +115,7 @@ fn header_value(address: IpAddr) -> HeaderValue {
 }
 
 pub const MAX_HEAD: usize = 64 << 10;
-pub const MAX_FIELDS: usize = 200;
+pub const MAX_FIELDS: usize = 300;
 /// At shutdown, closing an idle connection at once would lose a request that is on its way.
 pub const SHUTDOWN_GRACE: Duration = Duration::from_secs(1);
 /// Cloud load balancers keep a connection for 600 s, and answer 502 if we close it first.

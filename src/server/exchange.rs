@@ -9,7 +9,6 @@ use http::{
     request::Parts,
 };
 use http_body::Body;
-use hyper::body::Incoming;
 
 use super::{
     connection::Connection,
@@ -33,30 +32,32 @@ use crate::{
 /// The request is in flight from this call on, not from the first poll.
 pub fn respond(
     connection: &Rc<Connection>,
-    request: Request<Incoming>,
+    request: Request<Upload>,
 ) -> impl Future<Output = (Response<Reply>, Disposition)> + use<> {
     let mut in_flight = InFlight::begin(connection);
     let (mut head, body) = request.into_parts();
-    let body = Upload::new(body, head.version);
     let wants_close = headers::wants_close(&head);
     async move {
         let has_body = body.has_body();
         let InFlight { connection, log } = &mut in_flight;
-        let admitted = match connection.role {
-            Role::ForwardAuth => Err(Box::pin(forward_auth::check(connection, &mut head, log)).await),
-            _ => admit(connection, &mut head, &body, log)
-                .await
-                .map_err(|own| own.into_response(&head.method, std::mem::take(&mut head.headers))),
-        };
         let mut tunnel = None;
-        let response = match admitted {
-            Err(own) => own.map(Content::Local),
-            Ok(mut upstream) => {
+        let response = match connection.role {
+            Role::ForwardAuth => {
+                Box::pin(forward_auth::check(connection, &mut head, log)).await.map(Content::Local)
+            }
+            _ => 'proxied: {
+                let mut upstream = match admit(connection, &mut head, &body, log).await {
+                    Ok(upstream) => upstream,
+                    Err(own) => {
+                        let spare = std::mem::take(&mut head.headers);
+                        break 'proxied own.into_response(&head.method, spare).map(Content::Local);
+                    }
+                };
                 let method = head.method.clone();
                 let UpstreamRequest { pool, host, priority, client, .. } = &upstream;
                 let rule = priority.rule.as_ref().map(|rule| rule.rule().text());
                 let claim = Claim { rule, weight: priority.weight, client: client.address };
-                let sent = pool.forward(head, body, host, claim).await;
+                let sent = pool.forward(&mut head, body, host, &claim).await;
                 let substitute = match &sent {
                     Ok(response) => upstream.changes.review(response.status(), response.headers()).await,
                     Err(_) => None,

@@ -1,24 +1,34 @@
 //! HTTP/1 connections, and how each of them ends.
 
-use std::{cell::Cell, convert::Infallible, future::poll_fn, pin::Pin, rc::Rc, task::Poll, time::Duration};
+use std::{
+    cell::{Cell, RefCell},
+    convert::Infallible,
+    future::poll_fn,
+    pin::Pin,
+    rc::Rc,
+    sync::Arc,
+    task::Poll,
+    time::Duration,
+};
 
 use bytes::Bytes;
 use futures_util::FutureExt;
 use http::{HeaderValue, Request, Version, header::CONNECTION};
-use http_body::Body;
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
-use tokio::time::Instant;
 
 use super::{
     connection::{Connection, MAX_FIELDS, MAX_HEAD},
     exchange,
     reply::{Disposition, InFlight},
-    rewind::Rewind,
+    rewind::{Lent, Rewind},
     socket::ClientStream,
     state::Phase,
 };
-use crate::sync::{Alarm, Throttle};
+use crate::{
+    proxy::{MAX_BUFFER, Transfer, Upload},
+    sync::{Alarm, Throttle, clock},
+};
 
 /// hyper's buffers are nine tenths of a connection's memory. So between requests a connection is parked: it leaves
 /// hyper, and waits as a bare socket. Only one whose requests follow each other closely keeps its buffers.
@@ -33,9 +43,7 @@ pub async fn serve<S: ClientStream>(connection: &Rc<Connection>, stream: S) {
                 return;
             };
             park_after = match connection.state.timed_phase() {
-                Some((Phase::Idle { served: 1.. }, since)) if Instant::now() < since + BUSY_PAUSE => {
-                    BUSY_PAUSE
-                }
+                Some((Phase::Idle { served: 1.. }, since)) if clock::now() < since + BUSY_PAUSE => BUSY_PAUSE,
                 _ => Duration::ZERO,
             };
         }
@@ -49,15 +57,27 @@ pub async fn serve<S: ClientStream>(connection: &Rc<Connection>, stream: S) {
 /// What the end of a connection depends on.
 #[derive(Default)]
 struct LastExchange {
-    request_has_body: Cell<bool>,
+    /// None if the request has no body.
+    upload: RefCell<Option<Arc<Transfer>>>,
     /// An HTTP/1.0 response may end where the connection does, so only a reset can tell that it was cut short.
     is_http10: Cell<bool>,
     disposition: Cell<Disposition>,
 }
 
+impl LastExchange {
+    fn request_has_body(&self) -> bool {
+        self.upload.borrow().is_some()
+    }
+
+    fn is_request_whole(&self) -> bool {
+        self.upload.borrow().as_ref().is_none_or(|upload| upload.has_arrived())
+    }
+}
+
 /// Why hyper is no longer polled.
 enum Exit {
     Finished(hyper::Result<()>),
+    ClientLeft,
     Parked,
     TimedOut,
 }
@@ -71,7 +91,8 @@ async fn serve_requests<S: ClientStream>(
 ) -> Option<Rewind<S>> {
     let (state, last) = (&connection.state, &LastExchange::default());
     let service = service_fn(|request: Request<Incoming>| {
-        last.request_has_body.set(!request.body().is_end_stream());
+        let request = Upload::wrap(request);
+        last.upload.replace(request.body().transfer());
         last.is_http10.set(request.version() == Version::HTTP_10);
         exchange::respond(connection, request).map(move |(mut response, disposition)| {
             if matches!(disposition, Disposition::Close | Disposition::Linger) {
@@ -82,19 +103,26 @@ async fn serve_requests<S: ClientStream>(
             Ok::<_, Infallible>(response)
         })
     });
+    let stream = RefCell::new(stream);
     let mut http = http1::Builder::new()
+        // To notice a client that leaves, hyper would read into a new buffer, since the request still holds the last.
+        .half_close(true)
+        .max_buf_size(MAX_BUFFER)
         .header_read_timeout(None)
         .max_header_size(MAX_HEAD)
         .max_headers(MAX_FIELDS)
         // Names have no case, but some small devices know only this spelling.
         .title_case_headers(true)
-        .serve_connection(TokioIo::new(stream), service);
+        .serve_connection(TokioIo::new(Lent(&stream)), service);
     let exit = poll_fn(|cx| {
         if let Poll::Ready(result) = Pin::new(&mut http).poll(cx) {
             return Poll::Ready(Exit::Finished(result));
         }
+        if state.is_serving() && last.is_request_whole() && stream.borrow_mut().poll_closed(cx).is_ready() {
+            return Poll::Ready(Exit::ClientLeft);
+        }
         let (after, exit) = match state.awaits_socket() && matches!(state.phase(), Phase::Idle { .. }) {
-            true if last.request_has_body.get() => (BODY_PAUSE, Exit::Parked),
+            true if last.request_has_body() => (BODY_PAUSE, Exit::Parked),
             true => (park_after, Exit::Parked),
             false => (Duration::MAX, Exit::TimedOut),
         };
@@ -102,8 +130,8 @@ async fn serve_requests<S: ClientStream>(
     })
     .await;
 
-    let http1::Parts { io, read_buf, .. } = http.into_parts();
-    let mut stream = io.into_inner();
+    let read_buf = http.into_parts().read_buf;
+    let mut stream = stream.into_inner();
     stream.put_back(read_buf);
     match (exit, last.disposition.take()) {
         (Exit::Parked, _) => {
@@ -116,13 +144,13 @@ async fn serve_requests<S: ClientStream>(
         }
         (Exit::Finished(Ok(())), Disposition::Tunnel(origin)) => {
             let _busy = InFlight::begin(connection);
-            stream.stream.socket().probe_when_quiet();
+            stream.stream.socket().become_tunnel();
             Box::pin(origin.carry(stream.stream, stream.unread)).await;
         }
         // hyper also closes of its own accord, when the origin has answered without reading the whole body.
         (Exit::Finished(Ok(())), disposition)
             if matches!(disposition, Disposition::Linger)
-                || last.request_has_body.get()
+                || last.request_has_body()
                 || !stream.unread.is_empty() =>
         {
             Box::pin(stream.stream.into_socket().linger()).await;
@@ -131,7 +159,9 @@ async fn serve_requests<S: ClientStream>(
             warn_of_malformed_request(connection, &error);
             Box::pin(stream.stream.into_socket().linger()).await;
         }
-        (Exit::Finished(Err(_)), _) if last.is_http10.get() => stream.stream.socket().reset_on_close(),
+        (Exit::Finished(Err(_)) | Exit::ClientLeft, _) if last.is_http10.get() => {
+            Box::pin(stream.stream.into_socket().abort()).await
+        }
         _ => {}
     }
     None

@@ -15,6 +15,7 @@ use super::{
     connection::Connection,
     eviction::{self, Candidate, Evicted},
 };
+use crate::sync::clock;
 
 #[derive(Default)]
 pub struct Registry {
@@ -35,8 +36,11 @@ impl Registry {
         let task = poll_fn(|cx| Poll::Ready(cx.waker().clone())).await;
         self.open.borrow_mut().insert(number, Entry { connection: Rc::clone(connection), task });
         let _registration = Registration { registry: self, number };
-        poll_fn(|cx| if connection.state.is_evicted() { Poll::Ready(()) } else { serving.as_mut().poll(cx) })
-            .await;
+        poll_fn(|cx| match connection.state.is_evicted() {
+            true => Poll::Ready(()),
+            false => clock::during_poll(|| serving.as_mut().poll(cx)),
+        })
+        .await;
     }
 
     pub fn wake_all(&self) {

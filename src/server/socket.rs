@@ -1,42 +1,38 @@
 //! A client's TCP socket, beneath any TLS.
 
 use std::{
-    cell::RefCell,
+    future::poll_fn,
     io::{self, IoSlice},
     pin::Pin,
     rc::Rc,
-    task::{Context, Poll, ready},
+    task::{Context, Poll},
     time::Duration,
 };
 
-use rustix::net::SendFlags;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadBuf},
-    net::TcpStream,
     time::timeout,
 };
 use tokio_rustls::server::TlsStream;
 
 use super::connection::Connection;
+use crate::tcp::BatchedTcp;
 
-/// Tells the connection's state of reads and writes, and saves packets where it can.
+/// Tells the connection's state of reads and writes.
 pub struct ClientSocket {
-    pub tcp: TcpStream,
+    pub tcp: BatchedTcp,
     connection: Rc<Connection>,
-    /// Bytes that were written while corked. They go out ahead of the next write.
-    held: Vec<u8>,
-    is_corked: bool,
 }
 
 /// What HTTP is spoken over.
 pub trait ClientStream: AsyncRead + AsyncWrite + Unpin + 'static {
-    fn socket(&self) -> &ClientSocket;
+    fn socket(&mut self) -> &mut ClientSocket;
     fn into_socket(self) -> ClientSocket;
 }
 
 impl ClientStream for ClientSocket {
-    fn socket(&self) -> &Self {
+    fn socket(&mut self) -> &mut Self {
         self
     }
 
@@ -46,8 +42,8 @@ impl ClientStream for ClientSocket {
 }
 
 impl ClientStream for Box<TlsStream<ClientSocket>> {
-    fn socket(&self) -> &ClientSocket {
-        self.get_ref().0
+    fn socket(&mut self) -> &mut ClientSocket {
+        self.get_mut().0
     }
 
     fn into_socket(self) -> ClientSocket {
@@ -56,8 +52,8 @@ impl ClientStream for Box<TlsStream<ClientSocket>> {
 }
 
 impl ClientSocket {
-    pub fn new(tcp: TcpStream, connection: Rc<Connection>) -> Self {
-        Self { tcp, connection, held: Vec::new(), is_corked: false }
+    pub fn new(tcp: BatchedTcp, connection: Rc<Connection>) -> Self {
+        Self { tcp, connection }
     }
 
     /// Closes once the client has stopped sending. Closing on unread bytes resets the connection, and a client that is
@@ -70,73 +66,27 @@ impl ClientSocket {
         let _ = timeout(LINGER, draining).await;
     }
 
-    /// A quiet WebSocket has no time limit, so only the kernel's probes find a client that has vanished.
-    pub fn probe_when_quiet(&self) {
-        let _ = SockRef::from(&self.tcp)
+    /// A tunnel does not always read or flush, as batching needs. And a quiet WebSocket has no time limit, so only the
+    /// kernel's probes find a client that has vanished.
+    pub fn become_tunnel(&mut self) {
+        self.tcp.is_batching = false;
+        let _ = SockRef::from(self.tcp.socket())
             .set_tcp_keepalive(&TcpKeepalive::new().with_time(Duration::from_secs(300)));
     }
 
-    /// Makes the close a reset, which no client takes for the end of a body.
-    pub fn reset_on_close(&self) {
-        let _ = SockRef::from(&self.tcp).set_linger(Some(Duration::ZERO));
+    /// Sends what has been written, and closes with a reset, which no client takes for the end of a body.
+    pub async fn abort(self) {
+        let _ = poll_fn(|cx| self.tcp.writer().poll_drain(cx)).await;
+        self.reset_on_close();
     }
 
-    /// Holds writes back from now on, until [`Self::poll_release`].
-    pub fn cork(&mut self) {
-        self.is_corked = true;
-    }
-
-    /// What is held stays so until the next write.
-    pub fn uncork(&mut self) {
-        self.is_corked = false;
-    }
-
-    pub fn poll_release(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        while !self.held.is_empty() {
-            let sent = ready!(Pin::new(&mut self.tcp).poll_write(cx, &self.held))?;
-            self.held = self.held.split_off(sent);
-        }
-        Poll::Ready(Ok(()))
-    }
-
-    fn poll_send(&mut self, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        // The last bytes of a connection wait for the close, and share its packet.
-        if self.connection.state.is_closing()
-            && let Ok(sent) = rustix::net::send(&self.tcp, bytes, SendFlags::MORE | SendFlags::NOSIGNAL)
-        {
-            return Poll::Ready(Ok(sent));
-        }
-        Pin::new(&mut self.tcp).poll_write(cx, bytes)
-    }
-
-    fn poll_send_vectored(&mut self, cx: &mut Context<'_>, bufs: &[IoSlice<'_>]) -> Poll<io::Result<usize>> {
-        if let ([only], []) = (bufs, &*self.held) {
-            return self.poll_send(cx, only);
-        }
-        // `writev` goes through the kernel's file layer, which costs more than copying a small response.
-        while bufs.iter().map(|buf| buf.len()).sum::<usize>() <= SMALL {
-            let sent = ready!(JOINED.with_borrow_mut(|joined| {
-                joined.clone_from(&self.held);
-                bufs.iter().for_each(|buf| joined.extend_from_slice(buf));
-                self.poll_send(cx, joined)
-            }))?;
-            let held = self.held.len();
-            self.held = self.held[sent.min(held)..].to_vec();
-            if sent > held || held == 0 {
-                return Poll::Ready(Ok(sent - held));
-            }
-        }
-        ready!(self.poll_release(cx))?;
-        Pin::new(&mut self.tcp).poll_write_vectored(cx, bufs)
+    fn reset_on_close(&self) {
+        let _ = SockRef::from(self.tcp.socket()).set_linger(Some(Duration::ZERO));
     }
 }
 
 impl Drop for ClientSocket {
     fn drop(&mut self) {
-        // A handshake that fails leaves an alert, which tells the client why.
-        if !self.held.is_empty() {
-            let _ = rustix::net::send(&self.tcp, &self.held, SendFlags::NOSIGNAL);
-        }
         if self.connection.state.is_evicted() && self.connection.state.is_serving() {
             self.reset_on_close();
         }
@@ -165,11 +115,7 @@ impl AsyncWrite for ClientSocket {
         cx: &mut Context<'_>,
         bufs: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        if self.is_corked && self.held.len() <= SMALL {
-            bufs.iter().for_each(|buf| self.held.extend_from_slice(buf));
-            return Poll::Ready(Ok(bufs.iter().map(|buf| buf.len()).sum()));
-        }
-        let written = self.poll_send_vectored(cx, bufs);
+        let written = Pin::new(&mut self.tcp).poll_write_vectored(cx, bufs);
         self.connection.state.note_write(written.is_pending());
         written
     }
@@ -178,9 +124,10 @@ impl AsyncWrite for ClientSocket {
         true
     }
 
-    fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.connection.state.note_flush();
-        Poll::Ready(Ok(()))
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        let flushed = Pin::new(&mut self.tcp).poll_flush(cx);
+        self.connection.state.note_flush(flushed.is_pending());
+        flushed
     }
 
     /// The connection chooses how to close, once hyper has let go.
@@ -189,9 +136,5 @@ impl AsyncWrite for ClientSocket {
     }
 }
 
-// Scratch space, which holds nothing between calls.
-thread_local!(static JOINED: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
-
-const SMALL: usize = 8 << 10;
 const LINGER_QUIET: Duration = Duration::from_secs(2);
 const LINGER: Duration = Duration::from_secs(30);

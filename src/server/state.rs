@@ -4,6 +4,8 @@ use std::cell::Cell;
 
 use tokio::time::Instant;
 
+use crate::sync::clock;
+
 /// hyper does not tell what it is doing, so this is gathered from around it: the socket below reports reads and
 /// writes, and each request above reports its beginning and its end.
 #[derive(Default)]
@@ -75,8 +77,8 @@ impl ConnectionState {
         self.output.set(if was_blocked { Output::Blocked } else { Output::Unflushed });
     }
 
-    pub fn note_flush(&self) {
-        self.output.set(Output::Flushed);
+    pub fn note_flush(&self, was_blocked: bool) {
+        self.output.set(if was_blocked { Output::Blocked } else { Output::Flushed });
     }
 
     pub fn evict(&self) {
@@ -113,7 +115,7 @@ impl ConnectionState {
     /// When `phase` began: now, unless the last call named it too.
     pub fn since(&self, phase: Phase) -> Instant {
         let known = self.phase_began.get().filter(|(known, _)| *known == phase);
-        let since = known.map_or_else(Instant::now, |(_, since)| since);
+        let since = known.map_or_else(clock::now, |(_, since)| since);
         self.phase_began.set(Some((phase, since)));
         since
     }

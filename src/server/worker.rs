@@ -1,6 +1,6 @@
 //! What runs on one worker's thread: each connection that it is sent, from its first byte to the choice of protocol.
 
-use std::{hint::black_box, net::IpAddr, pin::pin, rc::Rc, sync::Arc, time::Duration};
+use std::{future::poll_fn, hint::black_box, net::IpAddr, pin::pin, rc::Rc, sync::Arc, time::Duration};
 
 use tokio::{
     net::TcpStream,
@@ -22,6 +22,7 @@ use super::{
 use crate::{
     proxy::MAX_RESPONSE_HEADERS,
     request::{Peer, Scheme},
+    tcp::{self, BatchedTcp},
 };
 
 pub enum Job {
@@ -54,6 +55,7 @@ pub fn start(server: Arc<Server>, mut jobs: mpsc::UnboundedReceiver<Job>, worker
         budgets: http2::Budgets::for_one_of(workers),
     });
     spawn_local(Rc::clone(&worker).release_memory());
+    spawn_local(tcp::send_batches());
     let stopping = Rc::clone(&worker);
     spawn_local(async move {
         shutdown.cancelled().await;
@@ -81,19 +83,28 @@ impl Worker {
             peer = client;
         }
         let connection = Rc::new(Connection::new(Arc::clone(&self.server), peer, role, local_port));
-        let socket = ClientSocket::new(tcp, Rc::clone(&connection));
+        let tcp = BatchedTcp::new(tcp);
+        let writer = Arc::clone(tcp.writer());
         let serving = pin!(async {
-            if role != Role::Https {
-                return http1::serve(&connection, socket).await;
+            self.speak(&connection, ClientSocket::new(tcp, Rc::clone(&connection))).await;
+            if connection.state.is_closing() {
+                writer.send_with_close();
             }
-            // What is large is boxed, so that a connection carries only what it uses, and only while it does.
-            let Some(stream) = Box::pin(handshake::accept(&connection, socket)).await else { return };
-            match stream.get_ref().1.alpn_protocol() {
-                Some(b"h2") => Box::pin(http2::serve(&connection, stream, &self.budgets)).await,
-                _ => http1::serve(&connection, stream).await,
-            }
+            let _ = poll_fn(|cx| writer.poll_drain(cx)).await;
         });
         self.registry.run(&connection, serving).await;
+    }
+
+    async fn speak(&self, connection: &Rc<Connection>, socket: ClientSocket) {
+        if connection.role != Role::Https {
+            return http1::serve(connection, socket).await;
+        }
+        // What is large is boxed, so that a connection carries only what it uses, and only while it does.
+        let Some(stream) = Box::pin(handshake::accept(connection, socket)).await else { return };
+        match stream.get_ref().1.alpn_protocol() {
+            Some(b"h2") => Box::pin(http2::serve(connection, stream, &self.budgets)).await,
+            _ => http1::serve(connection, stream).await,
+        }
     }
 
     /// If the peer must begin with a PROXY header, how long it may take.
@@ -109,7 +120,8 @@ impl Worker {
     async fn release_memory(self: Rc<Self>) {
         mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_mult, 1);
         // hyper allocates and frees arrays of these sizes for every head. If no other block of the size were in use,
-        // each would cost a whole page of the allocator's.
+        // each would cost a whole page of the allocator's. So would a page that blocks of a like size have filled, such as
+        // those of hyper's channels (7 KiB) or h2's buffers (16 KiB), which is why the two limits avoid those sizes.
         let _anchors = [MAX_FIELDS, MAX_RESPONSE_HEADERS]
             .map(|fields| black_box(Vec::<httparse::Header<'_>>::with_capacity(fields)));
         loop {

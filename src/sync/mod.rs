@@ -1,6 +1,7 @@
-//! Locks, timers and rate limits that tasks and threads share.
+//! Locks, clocks, timers and rate limits that tasks and threads share.
 
 mod alarm;
+pub mod clock;
 mod lock;
 mod throttle;
 mod wake_flag;

@@ -11,7 +11,7 @@ use crate::queue::{
     fair::{Flow, PathClass, Ticket, Tier},
     ramp::Load,
     scheduler::{Scheduler, TICK},
-    trend::{Content, MIN_LATENCY, TimedAnswer},
+    trend::{MIN_LATENCY, TimedAnswer},
 };
 
 /// SplitMix64.
@@ -254,15 +254,12 @@ impl World {
                 let latency = Duration::from_secs_f64(self.now - sent.unwrap());
                 self.in_flight -= 1;
                 // Each kind of traffic is for one URL.
-                let content = match (page, class.rule) {
-                    (Page::Wait(..), _) => Content::Other,
-                    (_, Some(_)) => Content::Page,
-                    (_, None) => self.quick_pages.record(traffic as u64, latency),
-                };
-                if content == Content::OnceQuickPage && latency < MIN_LATENCY {
-                    self.scheduler.note_quick_page();
-                }
+                let url = (!matches!(page, Page::Wait(..))).then_some(traffic as u64);
+                let content = self.quick_pages.record(url, class.rule.is_none(), latency);
                 if ticket.is_some() || latency >= MIN_LATENCY {
+                    if self.quick_pages.take_unreported() {
+                        self.scheduler.note_quick_page();
+                    }
                     self.scheduler.answered(
                         ticket,
                         class,

@@ -12,6 +12,7 @@ use hyper::body::Incoming;
 
 use super::{body::ChargedBody, session::Session};
 use crate::{
+    proxy::Upload,
     server::{
         connection::{Connection, MAX_FIELDS},
         exchange,
@@ -34,7 +35,7 @@ pub fn respond(
     else {
         return refuse(StatusCode::SERVICE_UNAVAILABLE, "its unanswered requests hold too much memory");
     };
-    let responding = exchange::respond(connection, request);
+    let responding = exchange::respond(connection, Upload::wrap(request));
     Either::Left(responding.map(move |(mut response, _)| {
         detach(response.headers_mut());
         if charge.cover_response(response.body().size_hint().exact()) {

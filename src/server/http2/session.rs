@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::budget::{Account, Budget};
-use crate::server::connection::Connection;
+use crate::{proxy::MAX_BUFFER, server::connection::Connection};
 
 /// One worker's budgets. They are separate so that slow downloads are held back long before anything is refused.
 pub struct Budgets {
@@ -115,7 +115,7 @@ impl RequestCharge {
         if responses.has_room_for(0) {
             return true;
         }
-        let bytes = length.unwrap_or(u64::MAX).min(ORIGIN_READ) as usize;
+        let bytes = length.unwrap_or(u64::MAX).min(MAX_BUFFER as u64) as usize;
         let is_covered = held_back.borrow().len() < 2 || requests.has_room_for(bytes);
         if is_covered {
             requests.charge(bytes);
@@ -124,9 +124,6 @@ impl RequestCharge {
         is_covered
     }
 }
-
-/// The most that one read from an origin gives.
-const ORIGIN_READ: u64 = 256 << 10;
 
 impl Drop for RequestCharge {
     fn drop(&mut self) {

@@ -37,6 +37,27 @@ fn a_long_pipeline_is_answered_whole_and_in_order() {
 }
 
 #[test]
+fn small_answers_that_fill_the_socket_all_reach_a_client_that_reads_late() {
+    const COUNT: usize = 2000;
+    let origin = Origin::answering(|request| reply(200, &[("x-target", request.target())], pattern(6000)));
+    let (_gate, wires) = plain_and_secure(&origin);
+    for mut wire in wires {
+        let ending = |n| [("Connection", if n == COUNT { "close" } else { "keep-alive" })];
+        wire.send((1..=COUNT).map(|n| request("GET", &format!("/{n}"), &ending(n))).collect::<String>());
+        let mut seen = 0;
+        wait_until("the gate stops for want of room", || {
+            std::thread::sleep(MOMENT);
+            std::mem::replace(&mut seen, origin.requests().len()) == seen
+        });
+        for n in 1..=COUNT {
+            let response = wire.response();
+            assert!(response.header("x-target") == Some(&format!("/{n}")) && response.body == pattern(6000));
+        }
+        assert!(wire.wait_for_close().is_empty());
+    }
+}
+
+#[test]
 fn the_end_of_a_response_is_sent_whatever_its_size() {
     let origin =
         Origin::answering(|request| reply(200, &[], pattern(request.target()[1..].parse().unwrap())));

@@ -41,11 +41,11 @@ fn with_one_worker(origin: &Origin, keys: &str) -> (Robotgate, Authority) {
 }
 
 #[test]
-fn more_than_200_fields_get_431_over_both_protocols() {
+fn more_than_300_fields_get_431_over_both_protocols() {
     let origin = Origin::ok();
     let (gate, authority) = secured(&origin, "", "redirect_to_https = false");
     let client = Http2::connect(&authority, gate.tls_addr(), HOST);
-    for (count, status) in [(190, 200), (201, 431), (1800, 431), (190, 200)] {
+    for (count, status) in [(290, 200), (301, 431), (1800, 431), (290, 200)] {
         let fields = vec![("x", "y"); count];
         assert_eq!(
             (client.get("/", &fields).status(), gate.get_with("/", &fields).status()),

@@ -87,18 +87,24 @@ fn an_http_1_0_client_can_tell_that_a_body_was_cut_short() {
 
 #[test]
 fn a_client_that_leaves_cancels_the_origins_request() {
+    let sized = request("POST", "/", &[("Content-Length", "300000")]) + &"x".repeat(300_000);
+    let chunked = request("POST", "/", &[("Transfer-Encoding", "chunked")]) + "1\r\nx\r\n0\r\n\r\n";
     for answer in ["", CHUNKED] {
         let origin = Origin::script(move |visit| {
             visit.request()?;
             visit.try_send(answer)?;
             visit.hold()
         });
-        let gate = gate_for(&origin);
-        let mut wire = gate.connect();
-        wire.send(request("GET", "/", &[]));
-        origin.last();
-        drop(wire);
-        wait_until("the origin's connection is closed", || origin.open_connections() == 0);
+        let (gate, authority) = secured(&origin, "", "redirect_to_https = false");
+        for sent in [&request("GET", "/", &[]), &sized, &chunked] {
+            for mut wire in [gate.connect(), authority.connect(gate.tls_addr(), HOST)] {
+                let before = origin.requests().len();
+                wire.send(sent);
+                wait_until("the origin has the request", || origin.requests().len() > before);
+                drop(wire);
+                wait_until("the origin's connection is closed", || origin.open_connections() == 0);
+            }
+        }
     }
 }
 

@@ -1,0 +1,164 @@
+//! A socket as hyper and rustls see it.
+
+use std::{
+    io::{self, IoSlice},
+    pin::Pin,
+    sync::Arc,
+    task::{Context, Poll},
+};
+
+use tokio::{
+    io::{AsyncRead, AsyncWrite, ReadBuf},
+    net::{TcpStream, tcp::OwnedReadHalf},
+};
+
+use super::{outbox, writer::Writer};
+
+/// Bytes that are flushed are on their way, as those in the kernel's buffer are. They get there if the socket's task goes
+/// on reading or flushing, and awaits [`Writer::poll_drain`] before it closes.
+pub struct BatchedTcp {
+    reader: OwnedReadHalf,
+    writer: Arc<Writer>,
+    /// Whether writes may wait for the outbox.
+    pub is_batching: bool,
+}
+
+impl BatchedTcp {
+    pub fn new(tcp: TcpStream) -> Self {
+        let (reader, writer) = tcp.into_split();
+        Self { reader, writer: Arc::new(Writer::new(writer)), is_batching: true }
+    }
+
+    /// For its options.
+    pub fn socket(&self) -> &TcpStream {
+        self.reader.as_ref()
+    }
+
+    /// The socket stays open for as long as this is held.
+    pub fn writer(&self) -> &Arc<Writer> {
+        &self.writer
+    }
+
+    pub fn poll_read_ready(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.unstick(cx);
+        self.socket().poll_read_ready(cx)
+    }
+
+    /// The other end may be waiting for these bytes before it says more. If they cannot be sent, reading tells why.
+    fn unstick(&self, cx: &mut Context<'_>) {
+        let _ = self.writer.poll_unstick(cx);
+    }
+}
+
+impl AsyncRead for BatchedTcp {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        self.unstick(cx);
+        Pin::new(&mut self.reader).poll_read(cx, buf)
+    }
+}
+
+impl AsyncWrite for BatchedTcp {
+    fn poll_write(self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &[u8]) -> Poll<io::Result<usize>> {
+        self.poll_write_vectored(cx, &[IoSlice::new(buf)])
+    }
+
+    fn poll_write_vectored(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bufs: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        match self.is_batching.then(|| outbox::post(&self.writer, cx, bufs)).flatten() {
+            Some(length) => Poll::Ready(Ok(length)),
+            None => self.writer.poll_write(cx, bufs),
+        }
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        true
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.writer.poll_unstick(cx)
+    }
+
+    fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.writer.poll_shutdown(cx)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{future::poll_fn, time::Duration};
+
+    use socket2::SockRef;
+    use tokio::{
+        io::{AsyncReadExt, AsyncWriteExt},
+        net::TcpListener,
+        task::yield_now,
+        time::timeout,
+    };
+
+    use super::*;
+
+    async fn pair() -> (BatchedTcp, TcpStream) {
+        tokio::spawn(outbox::send_batches());
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let ours = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+        ours.set_nodelay(true).unwrap();
+        SockRef::from(&ours).set_send_buffer_size(32 << 10).unwrap();
+        yield_now().await;
+        (BatchedTcp::new(ours), listener.accept().await.unwrap().0)
+    }
+
+    /// Writes until the outbox has left some bytes behind, and returns all that was written.
+    async fn fill(ours: &mut BatchedTcp) -> Vec<u8> {
+        let mut written = Vec::new();
+        while poll_fn(|cx| Poll::Ready(ours.writer.poll_unstick(cx).is_ready())).await {
+            let bytes = written.len().to_string().repeat(500);
+            ours.write_all(bytes.as_bytes()).await.unwrap();
+            written.extend(bytes.bytes());
+            yield_now().await;
+        }
+        written
+    }
+
+    async fn receive(mut theirs: TcpStream, length: usize) -> Vec<u8> {
+        let mut received = vec![0; length];
+        timeout(Duration::from_secs(30), theirs.read_exact(&mut received)).await.unwrap().unwrap();
+        received
+    }
+
+    #[tokio::test]
+    async fn small_writes_wait_for_the_tasks_turn_to_end_and_a_large_one_does_not_overtake_them() {
+        let (mut ours, theirs) = pair().await;
+        let peek = || rustix::net::recv(&theirs, &mut [0], rustix::net::RecvFlags::PEEK);
+        ours.write_all(b"a").await.unwrap();
+        ours.flush().await.unwrap();
+        assert_eq!(peek(), Err(rustix::io::Errno::AGAIN));
+        theirs.readable().await.unwrap();
+        ours.write_all(b"b").await.unwrap();
+        ours.write_all(&[b'c'; 9000]).await.unwrap();
+        assert_eq!(receive(theirs, 9002).await, [&b"ab"[..], &[b'c'; 9000]].concat());
+    }
+
+    #[tokio::test]
+    async fn what_the_kernel_had_no_room_for_goes_out_while_the_task_only_reads() {
+        let (mut ours, theirs) = pair().await;
+        let written = fill(&mut ours).await;
+        let receiving = tokio::spawn(receive(theirs, written.len()));
+        assert_eq!(ours.read(&mut [0]).await.unwrap(), 0);
+        assert!(receiving.await.unwrap() == written);
+    }
+
+    #[tokio::test]
+    async fn a_flush_reports_that_held_bytes_could_not_be_sent() {
+        let (mut ours, theirs) = pair().await;
+        fill(&mut ours).await;
+        drop(theirs);
+        assert!(timeout(Duration::from_secs(30), ours.flush()).await.unwrap().is_err());
+    }
+}
