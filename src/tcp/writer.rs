@@ -134,7 +134,9 @@ impl WriterState {
 impl Drop for WriterState {
     fn drop(&mut self) {
         // Its own drop would shut the socket down: a needless system call, and a clean end ahead of a reset.
-        self.tcp.take().map(OwnedWriteHalf::forget);
+        if let Some(tcp) = self.tcp.take() {
+            tcp.forget();
+        }
     }
 }
 
