@@ -166,7 +166,7 @@ impl Workload {
         let (ours, mut rounds) = (start(Program::Robotgate), Rounds::default());
         for rival in rivals.iter().copied().filter(can_run).chain(baselines).map(start) {
             // The first round only warms them up.
-            self.round([&ours, &rival], &requests, 4 * TURN);
+            self.round([&ours, &rival], &requests, bench.round_time);
             let mut ratios = Vec::new();
             for _ in 0..bench.rounds {
                 let [our_cost, their_cost] = self.round([&ours, &rival], &requests, bench.round_time);

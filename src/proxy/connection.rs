@@ -192,7 +192,7 @@ impl OriginConnection {
 
 /// hyper's default of 100 is too few for sites that set many cookies.
 pub const MAX_RESPONSE_HEADERS: usize = 600;
-/// The most that hyper reads at once. More would have left the processor's cache by the time that it is sent on.
+/// The most that one read from an origin gives. Downloads cost a few percent more with twice this.
 pub const MAX_BUFFER: usize = 128 << 10;
 
 #[cfg(test)]

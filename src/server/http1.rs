@@ -26,7 +26,7 @@ use super::{
     state::Phase,
 };
 use crate::{
-    proxy::{MAX_BUFFER, Transfer, Upload},
+    proxy::{Transfer, Upload},
     sync::{Alarm, Throttle, clock},
 };
 
@@ -107,7 +107,6 @@ async fn serve_requests<S: ClientStream>(
     let mut http = http1::Builder::new()
         // To notice a client that leaves, hyper would read into a new buffer, since the request still holds the last.
         .half_close(true)
-        .max_buf_size(MAX_BUFFER)
         .header_read_timeout(None)
         .max_header_size(MAX_HEAD)
         .max_headers(MAX_FIELDS)
