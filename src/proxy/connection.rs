@@ -103,8 +103,10 @@ impl OriginConnection {
     pub fn send(
         &mut self,
         request: Request<Upload>,
+        may_batch: bool,
     ) -> impl Future<Output = Result<Response<Incoming>, TrySendError<Request<Upload>>>> + use<> {
         self.upload = request.body().transfer();
+        self.signals.may_batch.store(may_batch, Ordering::Relaxed);
         self.signals.head_is_next.store(true, Ordering::Relaxed);
         // It is polled with no waker, so nothing would poll it again if the task's budget put it off.
         unconstrained(self.sender.try_send_request(request))
@@ -226,7 +228,7 @@ mod tests {
             let (stream, destination) =
                 (OriginStream::new(Box::new(ours)), Destination { server: 0, server_name: None });
             let mut connection = OriginConnection::over(stream, destination, None).await.unwrap();
-            let mut response = pin!(connection.send(Request::new(Upload::default())));
+            let mut response = pin!(connection.send(Request::new(Upload::default()), false));
             let _origin = tokio::spawn(async move {
                 origin.read_u8().await.unwrap();
                 origin.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\npart").await.unwrap();

@@ -56,7 +56,9 @@ impl Dialer {
         };
         let tcp = TcpStream::connect((host, port)).await?;
         tcp.set_nodelay(true)?;
-        let tcp = BatchedTcp::new(tcp);
+        let mut tcp = BatchedTcp::new(tcp);
+        // Each request chooses for itself, and a TLS handshake waits in the origin's backlog as a request does.
+        tcp.set_batching(false);
         let Some(tls) = self.tls.as_ref().filter(|_| url.is_https()) else { return Ok(Box::new(tcp)) };
         let name = ServerName::try_from(server_name.unwrap_or(host).to_owned()).map_err(io::Error::other)?;
         Ok(Box::new(tls.connect(name, tcp).await?))

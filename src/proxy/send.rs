@@ -55,7 +55,11 @@ pub async fn send_over(
             },
         };
         mark_sent();
-        let mut response = pin!(lease.connection.insert(connection).send(take_request(head, body)));
+        // A sudden wave takes new and rested connections. The queue finds it only if its requests leave in the order in
+        // which they were timed, which each worker's batch would upset.
+        let may_batch = matches!(age, Age::Rested(rested) if rested < BUSY_REST);
+        let mut response =
+            pin!(lease.connection.insert(connection).send(take_request(head, body), may_batch));
         let (error, unsent) = match poll_fn(|cx| lease.poll_until(cx, |cx| response.as_mut().poll(cx))).await
         {
             Ok(Ok(response)) => return Ok(receive(lease, response, age)),
@@ -115,3 +119,6 @@ fn receive(mut lease: Lease, response: Response<Incoming>, age: Age) -> Response
     }
     response.map(|body| Reader { lease, body })
 }
+
+/// A connection that has rested for less is part of a steady flow.
+const BUSY_REST: Duration = Duration::from_millis(5);

@@ -23,7 +23,7 @@ use crate::tcp::BatchedTcp;
 
 pub trait Transport: AsyncRead + AsyncWrite + Send + Unpin {
     fn socket(&self) -> BorrowedFd<'_>;
-    fn stop_batching(&mut self);
+    fn set_batching(&mut self, is_on: bool);
 }
 
 impl Transport for BatchedTcp {
@@ -31,8 +31,8 @@ impl Transport for BatchedTcp {
         self.socket().as_fd()
     }
 
-    fn stop_batching(&mut self) {
-        self.is_batching = false;
+    fn set_batching(&mut self, is_on: bool) {
+        self.is_batching = is_on;
     }
 }
 
@@ -41,7 +41,7 @@ impl Transport for UnixStream {
         self.as_fd()
     }
 
-    fn stop_batching(&mut self) {}
+    fn set_batching(&mut self, _: bool) {}
 }
 
 impl Transport for TlsStream<BatchedTcp> {
@@ -49,8 +49,8 @@ impl Transport for TlsStream<BatchedTcp> {
         self.get_ref().0.socket().as_fd()
     }
 
-    fn stop_batching(&mut self) {
-        self.get_mut().0.stop_batching();
+    fn set_batching(&mut self, is_on: bool) {
+        self.get_mut().0.set_batching(is_on);
     }
 }
 
@@ -72,6 +72,8 @@ pub struct StreamSignals {
     pub peek_next: AtomicBool,
     /// Raised for each request. A write after a read may just as well be the rest of an earlier client's upload.
     pub head_is_next: AtomicBool,
+    /// Whether that request may wait for the worker's next batch of writes.
+    pub may_batch: AtomicBool,
 }
 
 impl OriginStream {
@@ -122,6 +124,8 @@ impl AsyncWrite for OriginStream {
         // hyper's first write of a request offers the whole head as its first slice.
         if let (true, Some(head)) = (self.signals.head_is_next.load(Relaxed), bufs.first()) {
             self.signals.head_is_next.store(false, Relaxed);
+            let may_batch = self.signals.may_batch.load(Relaxed);
+            self.transport.set_batching(may_batch);
             self.unanswered.clear();
             self.unanswered.extend_from_slice(&head[..head.len().min(MAX_KEPT)]);
         }

@@ -17,7 +17,7 @@ pub struct Tunnel {
 impl Tunnel {
     /// Copies both ways, however long they stay quiet. `early` is what the client sent right behind its request.
     pub async fn carry(mut self, client: impl AsyncRead + AsyncWrite, early: Bytes) {
-        self.transport.stop_batching();
+        self.transport.set_batching(false);
         let ((from_client, to_client), (from_origin, to_origin)) = (split(client), split(self.transport));
         let mut down = pin!(forward(self.unread, from_origin, to_client));
         tokio::select! {
