@@ -1,9 +1,10 @@
 //! Opens connections to an origin.
 
-use std::io;
+use std::{io, net::SocketAddr};
 
+use rustix::net::sockopt::set_tcp_congestion;
 use rustls::pki_types::ServerName;
-use tokio::net::{TcpStream, UnixStream};
+use tokio::net::{TcpSocket, TcpStream, UnixStream, lookup_host};
 use tokio_rustls::TlsConnector;
 
 use super::{
@@ -54,13 +55,43 @@ impl Dialer {
             UpstreamUrl::Unix(path) => return Ok(Box::new(UnixStream::connect(path).await?)),
             UpstreamUrl::Tcp { host, port, .. } => (host.as_str(), *port),
         };
-        let tcp = TcpStream::connect((host, port)).await?;
-        tcp.set_nodelay(true)?;
-        let mut tcp = BatchedTcp::new(tcp);
-        // Each request chooses for itself, and a TLS handshake waits in the origin's backlog as a request does.
-        tcp.set_batching(false);
+        let mut connected = Err(io::ErrorKind::AddrNotAvailable.into());
+        for address in lookup_host((host, port)).await? {
+            connected = connect_tcp(address).await;
+            if connected.is_ok() {
+                break;
+            }
+        }
+        // Each request chooses whether to batch, and a TLS handshake waits in the origin's backlog as a request does.
+        let tcp = BatchedTcp::new(connected?.into(), false);
         let Some(tls) = self.tls.as_ref().filter(|_| url.is_https()) else { return Ok(Box::new(tcp)) };
         let name = ServerName::try_from(server_name.unwrap_or(host).to_owned()).map_err(io::Error::other)?;
         Ok(Box::new(tls.connect(name, tcp).await?))
+    }
+}
+
+async fn connect_tcp(address: SocketAddr) -> io::Result<TcpStream> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_nodelay(true)?;
+    if address.ip().is_loopback() {
+        // There is no network to spare, and where BBR is the default, its pacing timers are a fifth of an upload's cost.
+        // Every kernel has Reno. It must be chosen before BBR has started.
+        let _ = set_tcp_congestion(&socket, "reno");
+    }
+    socket.connect(address).await
+}
+
+#[cfg(test)]
+mod tests {
+    use rustix::net::sockopt::tcp_congestion;
+    use tokio::net::TcpListener;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_connection_within_the_machine_is_neither_paced_nor_delayed() {
+        let origin = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let tcp = connect_tcp(origin.local_addr().unwrap()).await.unwrap();
+        assert_eq!((tcp_congestion(&tcp).unwrap().as_str(), tcp.nodelay().unwrap()), ("reno", true));
     }
 }

@@ -22,13 +22,13 @@ use tokio_rustls::client::TlsStream;
 use crate::tcp::BatchedTcp;
 
 pub trait Transport: AsyncRead + AsyncWrite + Send + Unpin {
-    fn socket(&self) -> BorrowedFd<'_>;
+    fn socket(&self) -> io::Result<BorrowedFd<'_>>;
     fn set_batching(&mut self, is_on: bool);
 }
 
 impl Transport for BatchedTcp {
-    fn socket(&self) -> BorrowedFd<'_> {
-        self.socket().as_fd()
+    fn socket(&self) -> io::Result<BorrowedFd<'_>> {
+        self.socket().register().map(AsFd::as_fd)
     }
 
     fn set_batching(&mut self, is_on: bool) {
@@ -37,16 +37,16 @@ impl Transport for BatchedTcp {
 }
 
 impl Transport for UnixStream {
-    fn socket(&self) -> BorrowedFd<'_> {
-        self.as_fd()
+    fn socket(&self) -> io::Result<BorrowedFd<'_>> {
+        Ok(self.as_fd())
     }
 
     fn set_batching(&mut self, _: bool) {}
 }
 
 impl Transport for TlsStream<BatchedTcp> {
-    fn socket(&self) -> BorrowedFd<'_> {
-        self.get_ref().0.socket().as_fd()
+    fn socket(&self) -> io::Result<BorrowedFd<'_>> {
+        Transport::socket(self.get_ref().0)
     }
 
     fn set_batching(&mut self, is_on: bool) {
@@ -97,7 +97,7 @@ impl AsyncRead for OriginStream {
         buf: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
         if self.signals.peek_next.load(Relaxed)
-            && recv(self.transport.socket(), &mut [0], RecvFlags::PEEK | RecvFlags::DONTWAIT)
+            && recv(self.transport.socket()?, &mut [0], RecvFlags::PEEK | RecvFlags::DONTWAIT)
                 != Err(rustix::io::Errno::AGAIN)
         {
             return Poll::Ready(Ok(()));
@@ -129,11 +129,7 @@ impl AsyncWrite for OriginStream {
             self.unanswered.clear();
             self.unanswered.extend_from_slice(&head[..head.len().min(MAX_KEPT)]);
         }
-        let transport = Pin::new(&mut *self.transport);
-        unless_hung_up(match bufs {
-            [only] => transport.poll_write(cx, only),
-            _ => transport.poll_write_vectored(cx, bufs),
-        })
+        unless_hung_up(Pin::new(&mut *self.transport).poll_write_vectored(cx, bufs))
     }
 
     fn is_write_vectored(&self) -> bool {

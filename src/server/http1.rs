@@ -32,8 +32,7 @@ use crate::{
 
 /// hyper's buffers are nine tenths of a connection's memory. So between requests a connection is parked: it leaves
 /// hyper, and waits as a bare socket. Only one whose requests follow each other closely keeps its buffers.
-pub async fn serve<S: ClientStream>(connection: &Rc<Connection>, stream: S) {
-    let mut stream = Rewind { unread: Bytes::new(), stream };
+pub async fn serve<S: ClientStream>(connection: &Rc<Connection>, mut stream: Rewind<S>) {
     let (mut alarm, mut park_after) = (Alarm::default(), Duration::ZERO);
     loop {
         if connection.state.awaits_socket() {
@@ -113,12 +112,18 @@ async fn serve_requests<S: ClientStream>(
         // Names have no case, but some small devices know only this spelling.
         .title_case_headers(true)
         .serve_connection(TokioIo::new(Lent(&stream)), service);
+    let mut watch_from = None;
     let exit = poll_fn(|cx| {
         if let Poll::Ready(result) = Pin::new(&mut http).poll(cx) {
             return Poll::Ready(Exit::Finished(result));
         }
-        if state.is_serving() && last.is_request_whole() && stream.borrow_mut().poll_closed(cx).is_ready() {
-            return Poll::Ready(Exit::ClientLeft);
+        if state.is_serving() && last.is_request_whole() {
+            let mut stream = stream.borrow_mut();
+            let is_watched = stream.stream.socket().tcp.socket().is_registered()
+                || alarm.has_passed(*watch_from.get_or_insert_with(|| clock::now() + UNWATCHED), cx);
+            if is_watched && stream.poll_closed(cx).is_ready() {
+                return Poll::Ready(Exit::ClientLeft);
+            }
         }
         let (after, exit) = match state.awaits_socket() && matches!(state.phase(), Phase::Idle { .. }) {
             true if last.request_has_body() => (BODY_PAUSE, Exit::Parked),
@@ -174,6 +179,8 @@ fn warn_of_malformed_request(connection: &Connection, error: &hyper::Error) {
     }
 }
 
+/// Watching for a client that leaves would register its socket, which a connection with one quick answer never needs.
+const UNWATCHED: Duration = Duration::from_millis(20);
 /// A connection whose last pause was shorter than this keeps its buffers through the next one.
 const BUSY_PAUSE: Duration = Duration::from_millis(100);
 /// A response may end before its request's body. hyper must first find that out and close, or the rest of the body

@@ -1,7 +1,6 @@
 //! A client's TCP socket, beneath any TLS.
 
 use std::{
-    future::poll_fn,
     io::{self, IoSlice},
     pin::Pin,
     rc::Rc,
@@ -9,6 +8,7 @@ use std::{
     time::Duration,
 };
 
+use bytes::Bytes;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadBuf},
@@ -56,6 +56,13 @@ impl ClientSocket {
         Self { tcp, connection }
     }
 
+    /// The first request has often arrived by the time that its connection is accepted.
+    pub fn read_early(&self) -> Bytes {
+        let bytes = self.tcp.read_early();
+        self.connection.state.note_read(!bytes.is_empty());
+        bytes
+    }
+
     /// Closes once the client has stopped sending. Closing on unread bytes resets the connection, and a client that is
     /// still uploading would never read the status that refused it.
     pub async fn linger(mut self) {
@@ -70,18 +77,18 @@ impl ClientSocket {
     /// kernel's probes find a client that has vanished.
     pub fn become_tunnel(&mut self) {
         self.tcp.is_batching = false;
-        let _ = SockRef::from(self.tcp.socket())
-            .set_tcp_keepalive(&TcpKeepalive::new().with_time(Duration::from_secs(300)));
+        let probes = TcpKeepalive::new().with_time(Duration::from_secs(300));
+        let _ = self.tcp.socket().with_fd(|fd| SockRef::from(&fd).set_tcp_keepalive(&probes));
     }
 
     /// Sends what has been written, and closes with a reset, which no client takes for the end of a body.
     pub async fn abort(self) {
-        let _ = poll_fn(|cx| self.tcp.writer().poll_drain(cx)).await;
+        self.tcp.writer().drain().await;
         self.reset_on_close();
     }
 
     fn reset_on_close(&self) {
-        let _ = SockRef::from(self.tcp.socket()).set_linger(Some(Duration::ZERO));
+        let _ = self.tcp.socket().with_fd(|fd| SockRef::from(&fd).set_linger(Some(Duration::ZERO)));
     }
 }
 

@@ -1,7 +1,8 @@
 //! What runs on one worker's thread: each connection that it is sent, from its first byte to the choice of protocol.
 
-use std::{future::poll_fn, hint::black_box, net::IpAddr, pin::pin, rc::Rc, sync::Arc, time::Duration};
+use std::{hint::black_box, net::IpAddr, pin::pin, rc::Rc, sync::Arc, time::Duration};
 
+use bytes::Bytes;
 use tokio::{
     net::TcpStream,
     sync::{mpsc, oneshot},
@@ -16,6 +17,7 @@ use super::{
     listen::Role,
     proxy_protocol,
     registry::Registry,
+    rewind::Rewind,
     shared::Server,
     socket::ClientSocket,
 };
@@ -74,36 +76,39 @@ pub fn start(server: Arc<Server>, mut jobs: mpsc::UnboundedReceiver<Job>, worker
 
 impl Worker {
     async fn serve(self: Rc<Self>, Accepted { socket, address, role, local_port, token: _token }: Accepted) {
-        let Ok(mut tcp) = TcpStream::from_std(socket) else { return };
-        let mut peer = Peer::new(address, if role == Role::Https { Scheme::Https } else { Scheme::Http });
-        if let Some(patience) = self.expects_proxy_header(peer, role) {
-            let Some(client) = Box::pin(proxy_protocol::client(&mut tcp, peer, patience)).await else {
-                return;
-            };
-            peer = client;
-        }
+        let peer = Peer::new(address, if role == Role::Https { Scheme::Https } else { Scheme::Http });
+        let (socket, peer) = match self.expects_proxy_header(peer, role) {
+            None => (socket.into(), peer),
+            Some(patience) => {
+                let Ok(mut tcp) = TcpStream::from_std(socket) else { return };
+                let Some(client) = Box::pin(proxy_protocol::client(&mut tcp, peer, patience)).await else {
+                    return;
+                };
+                (tcp.into(), client)
+            }
+        };
         let connection = Rc::new(Connection::new(Arc::clone(&self.server), peer, role, local_port));
-        let tcp = BatchedTcp::new(tcp);
+        let tcp = BatchedTcp::new(socket, true);
         let writer = Arc::clone(tcp.writer());
         let serving = pin!(async {
             self.speak(&connection, ClientSocket::new(tcp, Rc::clone(&connection))).await;
             if connection.state.is_closing() {
                 writer.send_with_close();
             }
-            let _ = poll_fn(|cx| writer.poll_drain(cx)).await;
+            writer.drain().await;
         });
         self.registry.run(&connection, serving).await;
     }
 
     async fn speak(&self, connection: &Rc<Connection>, socket: ClientSocket) {
         if connection.role != Role::Https {
-            return http1::serve(connection, socket).await;
+            return http1::serve(connection, Rewind { unread: socket.read_early(), stream: socket }).await;
         }
         // What is large is boxed, so that a connection carries only what it uses, and only while it does.
         let Some(stream) = Box::pin(handshake::accept(connection, socket)).await else { return };
         match stream.get_ref().1.alpn_protocol() {
             Some(b"h2") => Box::pin(http2::serve(connection, stream, &self.budgets)).await,
-            _ => http1::serve(connection, stream).await,
+            _ => http1::serve(connection, Rewind { unread: Bytes::new(), stream }).await,
         }
     }
 

@@ -4,6 +4,7 @@
 //! requests, that evicts our code from the processor's caches, and lets the other process fall asleep again.
 
 mod outbox;
+mod socket;
 mod stream;
 mod writer;
 

@@ -2,36 +2,33 @@
 
 use std::{
     io::{self, IoSlice},
+    mem::MaybeUninit,
     pin::Pin,
     sync::Arc,
     task::{Context, Poll},
 };
 
-use tokio::{
-    io::{AsyncRead, AsyncWrite, ReadBuf},
-    net::{TcpStream, tcp::OwnedReadHalf},
-};
+use bytes::Bytes;
+use rustix::net::{RecvFlags, recv};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use super::{outbox, writer::Writer};
+use super::{outbox, socket::LazySocket, writer::Writer};
 
 /// Bytes that are flushed are on their way, as those in the kernel's buffer are. They get there if the socket's task goes
-/// on reading or flushing, and awaits [`Writer::poll_drain`] before it closes.
+/// on reading or flushing, and awaits [`Writer::drain`] before it closes.
 pub struct BatchedTcp {
-    reader: OwnedReadHalf,
     writer: Arc<Writer>,
     /// Whether writes may wait for the outbox.
     pub is_batching: bool,
 }
 
 impl BatchedTcp {
-    pub fn new(tcp: TcpStream) -> Self {
-        let (reader, writer) = tcp.into_split();
-        Self { reader, writer: Arc::new(Writer::new(writer)), is_batching: true }
+    pub fn new(socket: LazySocket, is_batching: bool) -> Self {
+        Self { writer: Arc::new(Writer::new(socket)), is_batching }
     }
 
-    /// For its options.
-    pub fn socket(&self) -> &TcpStream {
-        self.reader.as_ref()
+    pub fn socket(&self) -> &LazySocket {
+        &self.writer.socket
     }
 
     /// The socket stays open for as long as this is held.
@@ -41,7 +38,14 @@ impl BatchedTcp {
 
     pub fn poll_read_ready(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         self.unstick(cx);
-        self.socket().poll_read_ready(cx)
+        self.socket().register()?.poll_read_ready(cx)
+    }
+
+    /// The start of what has arrived already, without registering the socket. The next read tells of an end or an error.
+    pub fn read_early(&self) -> Bytes {
+        let mut room = [MaybeUninit::uninit(); 4096];
+        let read = self.socket().with_fd(|fd| recv(fd, &mut room, RecvFlags::empty()));
+        read.map_or(Bytes::new(), |((bytes, _), _)| Bytes::copy_from_slice(bytes))
     }
 
     /// The other end may be waiting for these bytes before it says more. If they cannot be sent, reading tells why.
@@ -51,13 +55,9 @@ impl BatchedTcp {
 }
 
 impl AsyncRead for BatchedTcp {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        buf: &mut ReadBuf<'_>,
-    ) -> Poll<io::Result<()>> {
+    fn poll_read(self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
         self.unstick(cx);
-        Pin::new(&mut self.reader).poll_read(cx, buf)
+        self.socket().poll_read(cx, buf)
     }
 }
 
@@ -97,7 +97,7 @@ mod tests {
     use socket2::SockRef;
     use tokio::{
         io::{AsyncReadExt, AsyncWriteExt},
-        net::TcpListener,
+        net::{TcpListener, TcpStream},
         task::yield_now,
         time::timeout,
     };
@@ -111,7 +111,7 @@ mod tests {
         ours.set_nodelay(true).unwrap();
         SockRef::from(&ours).set_send_buffer_size(32 << 10).unwrap();
         yield_now().await;
-        (BatchedTcp::new(ours), listener.accept().await.unwrap().0)
+        (BatchedTcp::new(ours.into(), true), listener.accept().await.unwrap().0)
     }
 
     /// Writes until the outbox has left some bytes behind, and returns all that was written.

@@ -1,0 +1,110 @@
+//! A socket that is registered with the runtime only when it first has to wait.
+
+use std::{
+    io::{self, IoSlice},
+    net,
+    os::fd::{AsFd, BorrowedFd},
+    sync::{Mutex, OnceLock},
+    task::{Context, Poll, ready},
+};
+
+use rustix::net::{SendAncillaryBuffer, SendFlags, sendmsg};
+use tokio::{
+    io::{Interest, ReadBuf},
+    net::TcpStream,
+};
+
+use crate::sync::lock;
+
+/// A connection for a single request often never waits. That saves two calls to `epoll_ctl`, and a turn of the worker.
+pub struct LazySocket {
+    /// None once it has been registered.
+    accepted: Mutex<Option<net::TcpStream>>,
+    /// None within if the runtime refused it, which closes it.
+    registered: OnceLock<Option<TcpStream>>,
+}
+
+/// The socket must be non-blocking.
+impl From<net::TcpStream> for LazySocket {
+    fn from(tcp: net::TcpStream) -> Self {
+        Self { accepted: Mutex::new(Some(tcp)), registered: OnceLock::new() }
+    }
+}
+
+impl From<TcpStream> for LazySocket {
+    fn from(tcp: TcpStream) -> Self {
+        Self { accepted: Mutex::new(None), registered: Some(tcp).into() }
+    }
+}
+
+impl LazySocket {
+    pub fn is_registered(&self) -> bool {
+        self.registered.get().is_some()
+    }
+
+    pub fn register(&self) -> io::Result<&TcpStream> {
+        let register = || TcpStream::from_std(lock(&self.accepted).take()?).ok();
+        self.registered.get_or_init(register).as_ref().ok_or_else(closed)
+    }
+
+    /// For a system call that does not wait.
+    pub fn with_fd<T, E: Into<io::Error>>(
+        &self,
+        call: impl FnOnce(BorrowedFd<'_>) -> Result<T, E>,
+    ) -> io::Result<T> {
+        match self.registered.get() {
+            Some(tcp) => call(tcp.as_ref().ok_or_else(closed)?.as_fd()),
+            None => call(lock(&self.accepted).as_ref().ok_or_else(closed)?.as_fd()),
+        }
+        .map_err(Into::into)
+    }
+
+    pub(super) fn poll_read(&self, cx: &mut Context<'_>, buf: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+        let tcp = self.register()?;
+        loop {
+            ready!(tcp.poll_read_ready(cx))?;
+            if let Some(read) = transfer(tcp, Interest::READABLE, buf.remaining(), || tcp.try_read_buf(buf)) {
+                return Poll::Ready(read.map(drop));
+            }
+        }
+    }
+
+    pub(super) fn poll_write(&self, cx: &mut Context<'_>, bufs: &[IoSlice<'_>]) -> Poll<io::Result<usize>> {
+        let (tcp, length) = (self.register()?, bufs.iter().map(|buf| buf.len()).sum());
+        // `writev` goes through the kernel's file layer, and `sendmsg` does not.
+        let send = || Ok(sendmsg(tcp, bufs, &mut SendAncillaryBuffer::default(), SendFlags::NOSIGNAL)?);
+        loop {
+            ready!(tcp.poll_write_ready(cx))?;
+            if let Some(sent) = transfer(tcp, Interest::WRITABLE, length, send) {
+                return Poll::Ready(sent);
+            }
+        }
+    }
+}
+
+/// Makes a call that moves up to `most` bytes, and gives None if it would block. If it moves fewer, the next would
+/// block, so the socket counts as not ready. tokio does the same, but only for a socket that is not shared.
+#[inline]
+fn transfer(
+    tcp: &TcpStream,
+    interest: Interest,
+    most: usize,
+    call: impl FnOnce() -> io::Result<usize>,
+) -> Option<io::Result<usize>> {
+    let mut short = None;
+    let whole = tcp.try_io(interest, || match call()? {
+        moved if (1..most).contains(&moved) => {
+            short = Some(Ok(moved));
+            Err(io::ErrorKind::WouldBlock.into())
+        }
+        moved => Ok(moved),
+    });
+    match whole {
+        Err(error) if error.kind() == io::ErrorKind::WouldBlock => short,
+        whole => Some(whole),
+    }
+}
+
+fn closed() -> io::Error {
+    io::ErrorKind::NotConnected.into()
+}
