@@ -46,12 +46,12 @@ impl Catalog {
 
     /// Reads a header, of which only the first kilobyte counts. An absent header is `b""`.
     pub fn identify(&self, header: &[u8]) -> Identity {
-        classify::identify(&self.vocabulary, header)
+        classify::identify(&self.vocabulary, header).unwrap_or(Identity::PERSON)
     }
 
     /// As [`Self::identify`], through a bounded cache of this thread's own.
     pub fn identify_cached(&self, header: &[u8]) -> Arc<Identity> {
-        cache::get(self.serial, classify::part_read(header), || self.identify(header))
+        cache::get(self.serial, classify::part_read(header), || classify::identify(&self.vocabulary, header))
     }
 
     pub fn entries(&self) -> &[Arc<Entry>] {

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use memchr::memmem;
+use memchr::{memchr_iter, memmem};
+use smallvec::SmallVec;
 
 /// A run of words up to a version or a delimiter: `Microsoft Office` in `Microsoft Office/16.0 (Windows)`.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -130,6 +131,26 @@ pub fn is_version(token: &[u8]) -> bool {
         0 => !token.iter().any(u8::is_ascii_alphanumeric),
         digits => number[digits..].iter().take_while(|byte| byte.is_ascii_alphabetic()).take(3).count() < 3,
     }
+}
+
+/// The header with each version that is only a number replaced by `0`. It splits into the same products.
+pub fn zero_versions(header: &[u8], zeroed: &mut SmallVec<[u8; 256]>) {
+    let is_of = |byte: u8, classes: u8| CLASSES[usize::from(byte)] & classes != 0;
+    let mut copied = 0;
+    for slash in memchr_iter(b'/', header) {
+        let (before, after) = (&header[..slash], &header[slash + 1..]);
+        let length = after.iter().take_while(|byte| matches!(byte, b'0'..=b'9' | b'.')).count();
+        if after.first().is_some_and(u8::is_ascii_digit)
+            && after.get(length).is_none_or(|&next| is_of(next, SPACE | DELIMITER))
+            // After a second slash a number is a word, and may be a name.
+            && before.iter().rfind(|&&byte| is_of(byte, SPACE | DELIMITER | SLASH)) != Some(&b'/')
+        {
+            zeroed.extend_from_slice(&header[copied..=slash]);
+            zeroed.push(b'0');
+            copied = slash + 1 + length;
+        }
+    }
+    zeroed.extend_from_slice(&header[copied..]);
 }
 
 /// Phones send `@` too, as in `en_US@rg=gbzzzz` and `375x812@3.0x`.
