@@ -31,11 +31,12 @@ impl QuickPages {
     pub fn record(&self, page: Option<u64>, is_open: bool, latency: Duration) -> Content {
         let Some(page) = page else { return Content::Other };
         let (slot, tag) = (&self.slots[page as usize % SLOTS], (page >> 32) as u32 | 1);
-        if !is_open || (latency >= QUICK && slot.load(Relaxed) != tag) {
+        let is_known = slot.load(Relaxed) == tag;
+        if !is_open || (latency >= QUICK && !is_known) {
             return Content::Page;
         }
         // Storing what is there already would take the cache line from the other workers.
-        if slot.load(Relaxed) != tag {
+        if !is_known {
             slot.store(tag, Relaxed);
         }
         if latency < MIN_LATENCY && !self.has_unreported.load(Relaxed) {

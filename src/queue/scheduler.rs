@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    bystanders::Bystanders,
+    bystanders::{Bystanders, QuickPages},
     fair::{FairQueue, Flow, FlowEvent, PathClass, Ticket},
     limit::{FalseAlarm, Limit},
     overloaded::{Admitted, Overloaded},
@@ -121,7 +121,16 @@ impl<T> Scheduler<T> {
     }
 
     /// The origin has begun its answer. `ticket` is None for a request that did not ask.
-    pub fn answered(&mut self, ticket: Option<Ticket>, class: PathClass, sample: TimedAnswer) {
+    pub fn answered(
+        &mut self,
+        ticket: Option<Ticket>,
+        class: PathClass,
+        sample: TimedAnswer,
+        quick_pages: &QuickPages,
+    ) {
+        if quick_pages.take_unreported() {
+            self.bystanders.note_quick_page();
+        }
         let (now, was_admitted) = (sample.answered(), ticket.is_some_and(|ticket| self.release(ticket)));
         let is_on_trial = self.limit().is_some_and(Limit::is_on_trial);
         if sample.latency >= MIN_LATENCY && !is_on_trial {
@@ -143,11 +152,6 @@ impl<T> Scheduler<T> {
         if let Err(FalseAlarm) = overload.record(class, sample, was_admitted, !self.waiting.is_empty()) {
             self.end_overload(0, now);
         }
-    }
-
-    /// An open path has had a page that was too quick to report.
-    pub fn note_quick_page(&mut self) {
-        self.bystanders.note_quick_page();
     }
 
     /// Frees the place of a request whose time tells nothing, and says whether it was still counted.

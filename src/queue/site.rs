@@ -188,10 +188,7 @@ impl Drop for Permit<'_> {
         };
         let end = |state: &mut MachineState| match (sample, self.ticket, &self.ending) {
             (Some(sample), ticket, _) => {
-                if machine.quick_pages.take_unreported() {
-                    state.scheduler.note_quick_page();
-                }
-                state.scheduler.answered(ticket, self.site.class(self.claim), sample)
+                state.scheduler.answered(ticket, self.site.class(self.claim), sample, &machine.quick_pages)
             }
             (None, Some(ticket), Ending::Abandoned) => state.scheduler.abandon(ticket),
             (None, Some(ticket), _) => drop(state.scheduler.release(ticket)),

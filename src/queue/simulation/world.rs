@@ -257,13 +257,11 @@ impl World {
                 let url = (!matches!(page, Page::Wait(..))).then_some(traffic as u64);
                 let content = self.quick_pages.record(url, class.rule.is_none(), latency);
                 if ticket.is_some() || latency >= MIN_LATENCY {
-                    if self.quick_pages.take_unreported() {
-                        self.scheduler.note_quick_page();
-                    }
                     self.scheduler.answered(
                         ticket,
                         class,
                         TimedAnswer { sent: self.instant(sent.unwrap()), latency, ahead, content },
+                        &self.quick_pages,
                     );
                 }
                 self.requests[id].answered = Some(self.now);
