@@ -49,6 +49,10 @@ impl Account {
         total <= limit / 2 || (total <= limit && holds_little()) || self.used.get() + bytes <= GUARANTEED
     }
 
+    pub fn is_in_use(&self) -> bool {
+        self.used.get() > 0
+    }
+
     pub fn charge(&self, bytes: usize) {
         self.counters().for_each(|used| used.set(used.get() + bytes));
     }

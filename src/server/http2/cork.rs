@@ -10,6 +10,8 @@ use std::{
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
+use crate::server::socket::ClientStream;
+
 /// h2 flushes after each DATA frame, which costs every small response a TLS record and a system call. This ignores
 /// those flushes; its owner calls [`Self::poll_release`] on a clone, once h2 has nothing more to say.
 pub struct Corked<S>(Rc<RefCell<Inner<S>>>);
@@ -29,6 +31,12 @@ impl<S: AsyncWrite + Unpin> Corked<S> {
         let mut inner = self.0.borrow_mut();
         ready!(inner.poll_write_held(cx))?;
         Pin::new(&mut inner.stream).poll_flush(cx)
+    }
+}
+
+impl<S: ClientStream> Corked<S> {
+    pub fn poll_read_ready(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.0.borrow_mut().stream.socket().tcp.poll_read_ready(cx)
     }
 }
 

@@ -6,39 +6,83 @@ mod cork;
 mod service;
 mod session;
 mod streams;
+mod transcript;
 
 use std::{future::poll_fn, pin::Pin, rc::Rc, task::Poll, time::Duration};
 
 use hyper::{server::conn::http2, service::service_fn};
 use hyper_util::rt::TokioIo;
 pub use session::Budgets;
+use tokio::time::Instant;
 
 use self::{
     cork::Corked,
     session::Session,
     streams::{Spawner, Streams},
+    transcript::Transcribed,
 };
 use super::{
     connection::{Connection, MAX_HEAD, SHUTDOWN_GRACE},
     socket::ClientStream,
     state::Phase,
 };
-use crate::sync::{Alarm, WakeFlag};
+use crate::sync::{Alarm, WakeFlag, clock};
 
+/// A connection that has done little is parked while it is idle: it leaves h2, and keeps only its [`transcript`].
 pub async fn serve(connection: &Rc<Connection>, stream: impl ClientStream, budgets: &Budgets) {
-    let session = Rc::new(Session::new(connection, budgets));
-    let (stream, streams) = (Corked::new(stream), Streams::new(&session));
-    let service = service_fn(|request| service::respond(connection, &session, request));
+    let (session, stream) = (Rc::new(Session::new(connection, budgets)), Corked::new(stream));
+    let (mut alarm, mut was_parked) = (Alarm::default(), false);
+    while let Exit::Parked =
+        Box::pin(serve_streams(connection, &session, &stream, &mut alarm, was_parked)).await
+    {
+        was_parked = true;
+        // Closing takes h2 too, for its GOAWAY.
+        poll_fn(|cx| {
+            let is_over = connection.server.shutdown.has_begun()
+                || idle_deadline(connection, false).is_some_and(|deadline| alarm.has_passed(deadline, cx));
+            if is_over { Poll::Ready(()) } else { stream.poll_read_ready(cx).map(drop) }
+        })
+        .await;
+    }
+}
+
+enum Exit {
+    Ended,
+    Parked,
+}
+
+async fn serve_streams(
+    connection: &Rc<Connection>,
+    session: &Rc<Session>,
+    stream: &Corked<impl ClientStream>,
+    alarm: &mut Alarm,
+    was_parked: bool,
+) -> Exit {
+    let (streams, transcript) = (Streams::new(session), &session.transcript);
+    let service = service_fn(|request| service::respond(connection, session, request));
     let mut http = http2::Builder::new(Spawner(Rc::downgrade(&streams)))
         .max_header_list_size(MAX_HEAD as u32)
         .max_send_buf_size(MAX_SEND_BUFFER)
         .max_concurrent_streams(session.max_streams)
         .initial_connection_window_size(session.window)
         .initial_stream_window_size(session.window)
-        .serve_connection(TokioIo::new(stream.clone()), service);
-    let (mut alarm, mut has_sent_goaway) = (Alarm::default(), false);
+        .serve_connection(TokioIo::new(Transcribed { stream: stream.clone(), transcript }), service);
     // Most wake-ups are for a stream, and h2 is costly to poll for nothing.
     let (woken, mut has_output) = (WakeFlag::raised(), false);
+    let settle = || {
+        while woken.take() {
+            if Pin::new(&mut http).poll(&mut woken.context()).is_ready() {
+                return false;
+            }
+            streams.poll(&mut woken.context());
+        }
+        woken.raise();
+        true
+    };
+    if was_parked && !transcript.replay(settle) {
+        return Exit::Ended;
+    }
+    let (mut has_sent_goaway, mut quiet_since) = (false, None);
     poll_fn(|cx| {
         woken.stop_waiting();
         loop {
@@ -46,9 +90,9 @@ pub async fn serve(connection: &Rc<Connection>, stream: impl ClientStream, budge
             if woken.take() {
                 let open = streams.len();
                 if Pin::new(&mut http).poll(&mut woken.context()).is_ready() {
-                    return Poll::Ready(());
+                    return Poll::Ready(Exit::Ended);
                 }
-                has_output = true;
+                (has_output, quiet_since) = (true, None);
                 // What new streams can answer at once goes into the same write.
                 if streams.len() > open {
                     continue;
@@ -57,29 +101,36 @@ pub async fn serve(connection: &Rc<Connection>, stream: impl ClientStream, budge
             if std::mem::take(&mut has_output)
                 && let Poll::Ready(Err(_)) = stream.poll_release(&mut woken.context())
             {
-                return Poll::Ready(());
+                return Poll::Ready(Exit::Ended);
             }
-            let has_timed_out = idle_timeout(connection, has_sent_goaway).is_some_and(|(phase, timeout)| {
-                alarm.has_passed(connection.state.since(phase) + timeout, cx)
-            });
+            let deadline = idle_deadline(connection, has_sent_goaway);
+            let has_timed_out = deadline.is_some_and(|deadline| alarm.has_passed(deadline, cx));
             match has_sent_goaway {
-                true if has_timed_out => return Poll::Ready(()),
+                true if has_timed_out => return Poll::Ready(Exit::Ended),
                 false if has_timed_out || connection.server.shutdown.has_begun() => {
                     Pin::new(&mut http).graceful_shutdown();
                     woken.raise();
                     connection.state.restart_phase();
                     has_sent_goaway = true;
                 }
-                _ if woken.wait(cx) => return Poll::Pending,
-                _ => {}
+                _ if !woken.wait(cx) => {}
+                _ => {
+                    let is_parked = transcript.is_kept()
+                        && !has_sent_goaway
+                        && streams.len() == 0
+                        && !session.has_unsent_bytes()
+                        && connection.state.awaits_socket()
+                        && alarm.has_passed(*quiet_since.get_or_insert_with(clock::now) + PARK_AFTER, cx);
+                    return if is_parked { Poll::Ready(Exit::Parked) } else { Poll::Pending };
+                }
             }
         }
     })
-    .await;
+    .await
 }
 
-/// The phase to time and how long it may last, unless the connection is busy.
-fn idle_timeout(connection: &Connection, has_sent_goaway: bool) -> Option<(Phase, Duration)> {
+/// When the connection has been idle for too long, unless it is busy.
+fn idle_deadline(connection: &Connection, has_sent_goaway: bool) -> Option<Instant> {
     // Pings and settings are not requests, and keep no connection open.
     let (Phase::Idle { served } | Phase::Reading { served }) = connection.state.phase() else {
         connection.state.restart_phase();
@@ -91,9 +142,11 @@ fn idle_timeout(connection: &Connection, has_sent_goaway: bool) -> Option<(Phase
         _ if connection.server.shutdown.has_begun() => connection.idle_timeout.min(LAST_FRAMES),
         _ => connection.idle_timeout,
     };
-    Some((Phase::Idle { served }, timeout))
+    Some(connection.state.since(Phase::Idle { served }) + timeout)
 }
 
+/// Most browsers have asked for a page's assets by then.
+const PARK_AFTER: Duration = Duration::from_millis(250);
 const MAX_SEND_BUFFER: usize = 256 << 10;
 /// At shutdown, how long a client that does not answer GOAWAY may take over the frames that are queued for it.
 const LAST_FRAMES: Duration = Duration::from_secs(5);

@@ -5,12 +5,12 @@ use std::{convert::Infallible, future::ready, net::IpAddr, rc::Rc};
 use futures_util::{FutureExt, future::Either};
 use http::{
     HeaderMap, HeaderValue, Request, Response, StatusCode,
-    header::{COOKIE, RETRY_AFTER},
+    header::{COOKIE, DATE, RETRY_AFTER},
 };
 use http_body::Body;
 use hyper::body::Incoming;
 
-use super::{body::ChargedBody, session::Session};
+use super::{body::ChargedBody, session::Session, transcript::Arrival};
 use crate::{
     proxy::Upload,
     server::{
@@ -26,6 +26,10 @@ pub fn respond(
     session: &Rc<Session>,
     request: Request<Incoming>,
 ) -> impl Future<Output = Result<Response<ChargedBody>, Infallible>> + use<> {
+    let (number, arrival) = session.transcript.note_request(!request.body().is_end_stream());
+    if let Arrival::Replayed(length) = arrival {
+        return Either::Right(ready(Ok(stand_in(ChargedBody::stand_in(session, number, length)))));
+    }
     let client = connection.peer.address;
     let refuse = |status, why| Either::Right(ready(Ok(refusal(client, status, why))));
     if has_too_many_fields(request.headers()) {
@@ -39,7 +43,7 @@ pub fn respond(
     Either::Left(responding.map(move |(mut response, _)| {
         detach(response.headers_mut());
         if charge.cover_response(response.body().size_hint().exact()) {
-            return Ok(response.map(|reply| ChargedBody(Some((reply, charge)))));
+            return Ok(response.map(|reply| ChargedBody::Reply(reply, charge, number)));
         }
         if let Some(log) = &mut response.body_mut().request.log {
             log.status = Some(StatusCode::SERVICE_UNAVAILABLE);
@@ -79,11 +83,21 @@ fn refusal(client: IpAddr, status: StatusCode, why: &str) -> Response<ChargedBod
     if WARNINGS.admit() {
         tracing::warn!("answered {} to a request from {client}: {why}", status.as_u16());
     }
-    let mut response = Response::new(ChargedBody(None));
+    let mut response = Response::new(ChargedBody::Plain(None));
     *response.status_mut() = status;
     if status == StatusCode::SERVICE_UNAVAILABLE {
         response.headers_mut().insert(RETRY_AFTER, const { HeaderValue::from_static("1") });
     }
+    response
+}
+
+/// The client never sees this head, so it must add nothing to HPACK's table. The status is in the static one, and opens no
+/// tunnel. A sensitive value is never added, and takes the place of hyper's own date.
+fn stand_in(body: ChargedBody) -> Response<ChargedBody> {
+    let (mut response, mut date) = (Response::new(body), HeaderValue::from_static("0"));
+    date.set_sensitive(true);
+    response.headers_mut().insert(DATE, date);
+    *response.status_mut() = StatusCode::NOT_FOUND;
     response
 }
 

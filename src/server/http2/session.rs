@@ -7,7 +7,10 @@ use std::{
     time::Duration,
 };
 
-use super::budget::{Account, Budget};
+use super::{
+    budget::{Account, Budget},
+    transcript::Transcript,
+};
 use crate::{proxy::MAX_BUFFER, server::connection::Connection};
 
 /// One worker's budgets. They are separate so that slow downloads are held back long before anything is refused.
@@ -31,6 +34,7 @@ pub struct Session {
     pub stall_timeout: Duration,
     /// Set by a response's body when hyper polls it, for the stream around it to read.
     pub awaits: Cell<Party>,
+    pub transcript: Transcript,
     requests: Account,
     /// The lengths of the open requests' bodies, each counted up to the window.
     announced: Cell<usize>,
@@ -49,12 +53,13 @@ impl Session {
     pub fn new(connection: &Connection, budgets: &Budgets) -> Self {
         // When memory is short, a new client is told to ask for less at once, so that it need not be refused.
         let (max_streams, window) =
-            if budgets.requests.is_running_short() { (16, 65_535) } else { (200, 1 << 20) };
+            if budgets.requests.is_running_short() { (FEW_STREAMS, 65_535) } else { (200, 1 << 20) };
         Self {
             max_streams,
             window,
             stall_timeout: connection.idle_timeout,
             awaits: Cell::new(Party::Origin),
+            transcript: Transcript::default(),
             requests: budgets.requests.open(connection.holder()),
             announced: Cell::new(0),
             responses: budgets.responses.open(connection.holder()),
@@ -92,6 +97,11 @@ impl Session {
             held_back.push(cx.waker().clone());
         }
         Poll::Pending
+    }
+
+    /// Whether h2 still has part of a response, as it does while the client's window is shut.
+    pub fn has_unsent_bytes(&self) -> bool {
+        self.responses.is_in_use()
     }
 
     pub fn charge_response(self: &Rc<Self>, bytes: usize) -> ResponseCharge {
@@ -134,8 +144,8 @@ impl Drop for RequestCharge {
 
 /// Refunded when the bytes have been sent.
 pub struct ResponseCharge {
-    session: Rc<Session>,
-    bytes: usize,
+    pub session: Rc<Session>,
+    pub bytes: usize,
 }
 
 impl Drop for ResponseCharge {
@@ -144,3 +154,5 @@ impl Drop for ResponseCharge {
         self.session.held_back.take().into_iter().for_each(Waker::wake);
     }
 }
+
+pub const FEW_STREAMS: u32 = 16;

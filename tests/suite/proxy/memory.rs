@@ -134,6 +134,26 @@ fn an_idle_connection_holds_no_buffers() {
 }
 
 #[test]
+fn an_idle_http2_connection_that_has_done_little_holds_no_buffers() {
+    let origin = Origin::ok();
+    let (gate, authority) = with_one_worker(&origin, "");
+    let open = |_| {
+        let mut wire = raw_http2(&gate, &authority);
+        wire.send(request_frames("GET", &[], "")).read_through("origin");
+        wire
+    };
+    let open_some = |_| {
+        std::thread::sleep(MOMENT);
+        (0..100).map(open).collect::<Vec<_>>()
+    };
+    let _warming_up = open_some(0);
+    let before = mebibytes(&gate, "RssAnon");
+    let _held: Vec<_> = (0..7).map(open_some).collect();
+    // With h2's buffers it would be over 20 MiB more.
+    wait_until("the buffers are gone", || mebibytes(&gate, "RssAnon") <= before + 13);
+}
+
+#[test]
 fn header_compression_holds_none_of_the_origins_responses() {
     static SERVED: AtomicUsize = AtomicUsize::new(0);
     let origin = Origin::answering(|_| {

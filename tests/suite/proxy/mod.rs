@@ -19,6 +19,7 @@ mod bodies;
 mod forwarding;
 mod headers;
 mod http2;
+mod http2_pauses;
 mod keep_alive;
 mod limits;
 mod origin_failures;
