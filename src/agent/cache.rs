@@ -3,7 +3,7 @@
 //! It is a set-associative cache that admits a header on its second visit. So a scraper that never repeats a header
 //! evicts nothing, memory is fixed, and nothing pauses to sweep it.
 //!
-//! A plain browser is also remembered without its version numbers, which are what such a scraper varies.
+//! A header is also remembered with its versions zeroed, since those are what such a scraper varies.
 //!
 //! A header is known by its hash alone, so a look-up reads one cache line. The hash is SipHash under a secret key:
 //! nobody can aim for a collision, and by chance about one new header in 10^15 meets another's.
@@ -14,16 +14,14 @@ use std::{
     sync::Arc,
 };
 
-use smallvec::SmallVec;
-
 use super::{header::zero_versions, identity::Identity};
 
 const SETS: usize = 4096;
 const WAYS: usize = 4;
 const FILTER_WORDS: usize = 4096;
 
-/// `identify` gives None for a plain browser.
-pub fn get(catalog: u64, header: &[u8], identify: impl FnOnce() -> Option<Identity>) -> Arc<Identity> {
+/// `identify` is given the header with its versions zeroed.
+pub fn get(catalog: u64, header: &[u8], identify: impl FnOnce(&[u8]) -> Identity) -> Arc<Identity> {
     thread_local!(static CACHE: RefCell<IdentityCache> = RefCell::new(IdentityCache::new()));
     CACHE.with_borrow_mut(|cache| cache.get(catalog, header, identify))
 }
@@ -52,22 +50,25 @@ impl IdentityCache {
         &mut self,
         catalog: u64,
         header: &[u8],
-        identify: impl FnOnce() -> Option<Identity>,
+        identify: impl FnOnce(&[u8]) -> Identity,
     ) -> Arc<Identity> {
         let hash = self.hash(catalog, header);
         if let Some(identity) = self.find(hash) {
             return identity;
         }
-        let mut zeroed = SmallVec::new();
-        zero_versions(header, &mut zeroed);
-        // The inverted serial keeps these apart from whole headers.
-        let family = self.hash(!catalog, &zeroed);
-        let identity = self.find(family).unwrap_or_else(|| match identify() {
-            None => self.offer(family, Arc::clone(&self.person)),
-            Some(identity) if identity == Identity::PERSON => Arc::clone(&self.person),
-            Some(identity) => Arc::new(identity),
+        let zeroed = zero_versions(header);
+        let zeroed_hash = self.hash(catalog, &zeroed);
+        let identity = self.find(zeroed_hash).unwrap_or_else(|| {
+            let identity = identify(&zeroed);
+            let identity =
+                if identity == Identity::PERSON { self.person.clone() } else { Arc::new(identity) };
+            self.offer(zeroed_hash, &identity);
+            identity
         });
-        self.offer(hash, identity)
+        if hash != zeroed_hash {
+            self.offer(hash, &identity);
+        }
+        identity
     }
 
     fn hash(&self, catalog: u64, header: &[u8]) -> u64 {
@@ -82,14 +83,13 @@ impl IdentityCache {
         set.iter().flatten().find(|(other, _)| *other == hash).map(|(_, identity)| Arc::clone(identity))
     }
 
-    /// Keeps an identity if it has been offered before, and hands it back.
-    fn offer(&mut self, hash: u64, identity: Arc<Identity>) -> Arc<Identity> {
+    /// Keeps an identity if it has been offered before.
+    fn offer(&mut self, hash: u64, identity: &Arc<Identity>) {
         if self.seen.check_and_insert((hash >> 32) as u32) {
             let CacheSet(set) = &mut self.sets[hash as usize % SETS];
             set.rotate_right(1);
-            set[0] = Some((hash, Arc::clone(&identity)));
+            set[0] = Some((hash, Arc::clone(identity)));
         }
-        identity
     }
 }
 
@@ -121,7 +121,7 @@ mod tests {
     use super::*;
 
     fn visit(cache: &mut IdentityCache, header: &str, times: usize) {
-        (0..times).for_each(|_| drop(cache.get(0, header.as_bytes(), || None)));
+        (0..times).for_each(|_| drop(cache.get(0, header.as_bytes(), |_| Identity::PERSON)));
     }
 
     #[test]
@@ -129,17 +129,17 @@ mod tests {
         let mut cache = IdentityCache::new();
         visit(&mut cache, "regular", 2);
         (0..2 * SETS * WAYS).for_each(|n| visit(&mut cache, &format!("fresh-{n}"), 1));
-        cache.get(0, b"regular", || panic!("it was forgotten"));
+        cache.get(0, b"regular", |_| panic!("it was forgotten"));
     }
 
     #[test]
-    fn a_known_browser_is_not_read_again_for_new_version_numbers() {
+    fn a_known_header_is_not_read_again_for_new_version_numbers() {
         let mut cache = IdentityCache::new();
         visit(&mut cache, "Mozilla/5.0 (X11) Firefox/140.0", 1);
         visit(&mut cache, "Mozilla/5.0 (X11) Firefox/141.0.2", 1);
-        cache.get(0, b"Mozilla/4 (X11) Firefox/9.9", || panic!("it was read again"));
+        cache.get(0, b"Mozilla/4 (X11) Firefox/9.9", |_| panic!("it was read again"));
         for other in ["Mozilla/5.0 (X11) Firefox/140.0bot", "Mozilla/5.0 (X11) Firefox/1/008"] {
-            let identity = cache.get(0, other.as_bytes(), || Some(Identity::NAMELESS_CRAWLER));
+            let identity = cache.get(0, other.as_bytes(), |_| Identity::NAMELESS_CRAWLER);
             assert_eq!(*identity, Identity::NAMELESS_CRAWLER);
         }
     }
@@ -151,8 +151,8 @@ mod tests {
         for (number, catalog) in
             (0..3 * SETS * WAYS).flat_map(|number| [0, 1, 0, 1, 0].map(|it| (number, it)))
         {
-            let (header, name) = (format!("regular/{number}"), format!("{number} in {catalog}"));
-            assert_eq!(cache.get(catalog, header.as_bytes(), || Some(named(&name))).name(), Some(&*name));
+            let (header, name) = (format!("regular-{number}"), format!("{number} in {catalog}"));
+            assert_eq!(cache.get(catalog, header.as_bytes(), |_| named(&name)).name(), Some(&*name));
         }
     }
 }

@@ -10,7 +10,9 @@ use std::{
 
 use foldhash::HashMap;
 
-use super::{cache, classify, data, entry::Entry, identity::Identity, vocabulary::Vocabulary};
+use super::{
+    cache, classify, data, entry::Entry, header::zero_versions, identity::Identity, vocabulary::Vocabulary,
+};
 use crate::{message::Failure, toml_file::TomlFile};
 
 pub struct Catalog {
@@ -46,12 +48,14 @@ impl Catalog {
 
     /// Reads a header, of which only the first kilobyte counts. An absent header is `b""`.
     pub fn identify(&self, header: &[u8]) -> Identity {
-        classify::identify(&self.vocabulary, header).unwrap_or(Identity::PERSON)
+        classify::identify(&self.vocabulary, &zero_versions(classify::part_read(header)))
     }
 
     /// As [`Self::identify`], through a bounded cache of this thread's own.
     pub fn identify_cached(&self, header: &[u8]) -> Arc<Identity> {
-        cache::get(self.serial, classify::part_read(header), || classify::identify(&self.vocabulary, header))
+        cache::get(self.serial, classify::part_read(header), |zeroed| {
+            classify::identify(&self.vocabulary, zeroed)
+        })
     }
 
     pub fn entries(&self) -> &[Arc<Entry>] {

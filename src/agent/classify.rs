@@ -17,9 +17,8 @@ pub fn part_read(header: &[u8]) -> &[u8] {
     &header[..header.len().min(1024)]
 }
 
-/// None for a plain browser, which would be one with any other version numbers too.
-pub fn identify(vocabulary: &Vocabulary, header: &[u8]) -> Option<Identity> {
-    let header = part_read(header);
+/// `header` is [`part_read`] of what was sent, after [`header::zero_versions`].
+pub fn identify(vocabulary: &Vocabulary, header: &[u8]) -> Identity {
     let mut text = SmallVec::<[u8; 256]>::from_slice(header);
     text.make_ascii_lowercase();
     let mut parsed = ParsedHeader::new(vocabulary, header, &text);
@@ -28,11 +27,11 @@ pub fn identify(vocabulary: &Vocabulary, header: &[u8]) -> Option<Identity> {
     let shape = Shape::of(&parsed);
     let is_familiar = !parsed.signs.has(Signs::UNFAMILIAR) && parsed.mentions.is_empty();
     if shape.is_browser() && (is_familiar || parsed.has_product(b"electron")) {
-        return None;
+        return Identity::PERSON;
     }
     parsed.mark_devices(shape.is_app());
     parsed.mark_likenesses();
-    Some(listed(&parsed, shape).unwrap_or_else(|| unlisted(&parsed, shape)))
+    listed(&parsed, shape).unwrap_or_else(|| unlisted(&parsed, shape))
 }
 
 /// What sort of software writes a header like this one, whatever it is called.

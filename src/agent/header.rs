@@ -134,14 +134,16 @@ pub fn is_version(token: &[u8]) -> bool {
 }
 
 /// The header with each version that is only a number replaced by `0`. It splits into the same products.
-pub fn zero_versions(header: &[u8], zeroed: &mut SmallVec<[u8; 256]>) {
+#[inline]
+pub fn zero_versions(header: &[u8]) -> SmallVec<[u8; 256]> {
     let is_of = |byte: u8, classes: u8| CLASSES[usize::from(byte)] & classes != 0;
-    let mut copied = 0;
+    let (mut zeroed, mut copied) = (SmallVec::new(), 0);
     for slash in memchr_iter(b'/', header) {
         let (before, after) = (&header[..slash], &header[slash + 1..]);
         let length = after.iter().take_while(|byte| matches!(byte, b'0'..=b'9' | b'.')).count();
         if after.first().is_some_and(u8::is_ascii_digit)
             && after.get(length).is_none_or(|&next| is_of(next, SPACE | DELIMITER))
+            && !after.starts_with(APPLES_WEBKIT)
             // After a second slash a number is a word, and may be a name.
             && before.iter().rfind(|&&byte| is_of(byte, SPACE | DELIMITER | SLASH)) != Some(&b'/')
         {
@@ -151,7 +153,11 @@ pub fn zero_versions(header: &[u8], zeroed: &mut SmallVec<[u8; 256]>) {
         }
     }
     zeroed.extend_from_slice(&header[copied..]);
+    zeroed
 }
+
+/// The one version that means something: Apple has frozen WebKit's at this.
+pub const APPLES_WEBKIT: &[u8] = b"605.1.15";
 
 /// Phones send `@` too, as in `en_US@rg=gbzzzz` and `375x812@3.0x`.
 fn is_mail(token: &[u8]) -> bool {

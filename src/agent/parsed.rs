@@ -124,8 +124,10 @@ impl<'a> ParsedHeader<'a> {
     /// On Apple's systems a browser inside an app has the system's build or WebKit's frozen version, but does not
     /// claim to be Safari.
     pub fn is_webview(&self) -> bool {
-        let is_apples =
-            |part: &Part| self.text[part.product.name.start..].starts_with(b"applewebkit/605.1.15");
+        let is_apples = |part: &Part| {
+            let version = self.text[part.product.name.start..].strip_prefix(b"applewebkit/");
+            version.is_some_and(|version| version.starts_with(header::APPLES_WEBKIT))
+        };
         self.signs.has(Signs::WEBVIEW)
             || (!self.has_product(b"safari")
                 && ((self.has_product(b"mobile") && !self.has_product(b"iemobile"))

@@ -246,21 +246,6 @@ proptest! {
             prop_assert_eq!(&*catalog.identify_cached(&header), &identity);
         }
     }
-
-    /// 008 is a crawler's name, and 605.1.15 marks Apple's web views.
-    #[test]
-    fn the_cache_tells_headers_apart_wherever_their_numbers_matter(
-        pieces in vec(select(vec![
-            " Chrome/N", " AppleWebKit/N", " Safari/N", " Electron/N", " Mobile/N", " N/N", " Gecko/X11/N", "/N", "N", " ",
-            ";", " (", ")", ".", "@", "x", " HeronBot/N", " www.a.com/N", " Teleport Pro/N", " a.com/N",
-        ]), 1..6),
-    ) {
-        let catalog = Catalog::builtin();
-        for number in ["1", "1", "0", "008", "605.1.15", "360.", "2.5"] {
-            let header = format!("Mozilla/5.0 (X11) Firefox/N{}", pieces.concat()).replace('N', number);
-            prop_assert_eq!(&*catalog.identify_cached(header.as_bytes()), &catalog.identify(header.as_bytes()), "{}", header);
-        }
-    }
 }
 
 #[test]
