@@ -40,7 +40,7 @@ http {{
     map $http_user_agent $refused {{ default 0; {named} "~*{BOT_WORDS}" $closed; }}
     upstream origin {{ server {origin}; keepalive 256; keepalive_requests 1000000000; }}
     server {{
-        listen {listen} backlog=4096{secure};
+        listen {listen} backlog=4096 deferred{secure};
         ssl_certificate {folder}/both.pem; ssl_certificate_key {folder}/both.pem; ssl_protocols TLSv1.3;
         location / {{
             if ($refused) {{ return 403 "Refused\n"; }}
@@ -98,7 +98,7 @@ defaults
     timeout client 75s
     timeout server 300s
 frontend site
-    bind {listen}{secure}
+    bind {listen} defer-accept{secure}
     {log}
     {named}
     http-request return status 403 content-type text/plain string "Refused\n" if {{ req.fhdr(user-agent) -m reg -i {BOT_WORDS} }} {{ pathq,{lookup}({folder}/rules.map,0) -m str 1 }}

@@ -194,8 +194,9 @@ impl OriginConnection {
 
 /// hyper's default of 100 is too few for sites that set many cookies.
 pub const MAX_RESPONSE_HEADERS: usize = 600;
-/// The most that one read from an origin gives. Downloads cost a few percent more with twice this.
-pub const MAX_BUFFER: usize = 128 << 10;
+/// The most that one read from an origin gives. It just fits two of the kernel's largest segments, and downloads cost a few
+/// percent more with 128 or 255 KiB.
+pub const MAX_BUFFER: usize = 127 << 10;
 
 #[cfg(test)]
 mod tests {

@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use nix::{libc, setsockopt_impl, sockopt_impl, sys::socket::setsockopt};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 use socket2::{Domain, Socket, Type};
@@ -57,13 +58,13 @@ pub fn bind(wanted: &Listeners, inherited: Vec<(Label, Socket)>) -> Result<Vec<L
     let (activated, mut already_bound): (Vec<_>, Vec<_>) =
         inherited.into_iter().partition(|(label, _)| label.configured.is_none());
     let adopt = |(Label { name, .. }, socket): (Label, Socket)| {
-        let mut listener = Listener::new(Role::Http, socket, None).map_err(|error| {
-            Failure::new(format!("cannot use the socket \"{name}\" from systemd: {}", cause(&error)))
-        })?;
-        let configured = addresses.iter().find(|(_, address)| address.port() == listener.address.port());
+        let port = socket.local_addr().ok().and_then(|address| Some(address.as_socket()?.port()));
+        let configured = addresses.iter().find(|(_, address)| Some(address.port()) == port);
         let named = ROLE_NAMES.iter().find(|(_, known)| *known == name).map(|(role, _)| *role);
-        listener.role = named.or(configured.map(|(role, _)| *role)).unwrap_or(Role::Http);
-        Ok(listener)
+        let role = named.or(configured.map(|(role, _)| *role)).unwrap_or(Role::Http);
+        Listener::new(role, socket, None).map_err(|error| {
+            Failure::new(format!("cannot use the socket \"{name}\" from systemd: {}", cause(&error)))
+        })
     };
     let mut listeners = activated.into_iter().map(adopt).collect::<Result<Vec<_>, Failure>>()?;
     for &(role, address) in &addresses {
@@ -98,11 +99,17 @@ pub fn set_stall_timeout(listeners: &[Listener], timeout: Duration) {
     }
 }
 
+// No library has this option ready-made.
+sockopt_impl!(DeferAccept, SetOnly, libc::IPPROTO_TCP, libc::TCP_DEFER_ACCEPT, libc::c_int);
+
 impl Listener {
     /// Accepted sockets inherit these options, which saves system calls on each.
     fn new(role: Role, socket: Socket, configured: Option<SocketAddr>) -> io::Result<Self> {
         socket.set_nonblocking(true)?;
         socket.set_tcp_nodelay(true)?;
+        // The kernel keeps a connection back until its first bytes have come, or for a second, as it does for Apache. That
+        // only saves a wake-up, so a sandbox may lack it. The dashboard needs its connections in the order of arrival.
+        let _ = setsockopt(&socket, DeferAccept, &(role != Role::Admin).into());
         let address = socket.local_addr()?.as_socket().ok_or(io::ErrorKind::Unsupported)?;
         Ok(Self { role, address, socket, configured })
     }

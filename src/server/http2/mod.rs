@@ -26,7 +26,7 @@ use super::{
     socket::ClientStream,
     state::Phase,
 };
-use crate::sync::{Alarm, WakeFlag, clock};
+use crate::sync::{Alarm, Throttle, WakeFlag, clock};
 
 /// A connection that has done little is parked while it is idle: it leaves h2, and keeps only its [`transcript`].
 pub async fn serve(connection: &Rc<Connection>, stream: impl ClientStream, budgets: &Budgets) {
@@ -80,6 +80,13 @@ async fn serve_streams(
         true
     };
     if was_parked && !transcript.replay(settle) {
+        static WARNINGS: Throttle = Throttle::per_second(1);
+        if WARNINGS.admit() {
+            tracing::warn!(
+                "closed an idle HTTP/2 connection from {}: it could not be resumed",
+                connection.peer.address
+            );
+        }
         return Exit::Ended;
     }
     let (mut has_sent_goaway, mut quiet_since) = (false, None);

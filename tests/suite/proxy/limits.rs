@@ -49,7 +49,8 @@ fn the_soft_limit_on_open_files_is_raised() {
     let mut shell = program("sh");
     shell.args(["-c", "ulimit -S -n 64 && exec \"$0\" \"$@\"", env!("CARGO_BIN_EXE_robotgate")]);
     let gate = Launch::by(shell).file("robots.txt", RULES).serve(&origin.url(), &["--robots", "robots.txt"]);
-    let _held: Vec<Wire> = (0..100).map(|_| gate.connect()).collect();
+    let mut held: Vec<Wire> = (0..100).map(|_| gate.connect()).collect();
+    held.iter_mut().for_each(|wire| _ = wire.send("GET"));
     let limits = std::fs::read_to_string(format!("/proc/{}/limits", gate.pid().as_raw_pid())).unwrap();
     let line = limits.lines().find(|line| line.starts_with("Max open files")).unwrap();
     assert!(line.split_whitespace().nth(3).unwrap().parse::<u64>().unwrap() > 64, "{line}");
@@ -63,7 +64,10 @@ fn a_burst_of_connections_waits_in_the_backlog() {
     gate.signal(Signal::STOP);
     // Beyond the backlog the kernel ignores a connection, and the client tries again only after a second.
     let connect = |_| std::net::TcpStream::connect_timeout(&gate.addr(), Duration::from_secs(5)).unwrap();
-    let _burst: Vec<_> = (0..400).map(connect).collect();
+    let speak = |mut stream: std::net::TcpStream| {
+        std::io::Write::write_all(&mut stream, b"GET").map(|()| stream).unwrap()
+    };
+    let _burst: Vec<_> = (0..400).map(connect).map(speak).collect();
     gate.signal(Signal::CONT);
     assert_eq!(gate.get("/", BROWSER).text(), "origin");
 }

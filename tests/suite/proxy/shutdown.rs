@@ -80,7 +80,9 @@ fn idle_connections_do_not_delay_the_exit() {
     let origin = Origin::ok();
     let (mut gate, authority) = secured(&origin, LONG_DRAIN, "");
     let (mut kept, http2) = (gate.connect(), Http2::connect(&authority, gate.tls_addr(), HOST));
-    let _preconnected = (gate.connect(), Wire::connect(gate.tls_addr()));
+    let mut preconnected = (gate.connect(), Wire::connect(gate.tls_addr()));
+    // The kernel keeps silent connections back for a second.
+    assert!(preconnected.1.is_quiet_for(SETTLE));
     kept.send(request("GET", "/", &[])).response();
     http2.get("/", &[]);
     gate.stop();
