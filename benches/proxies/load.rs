@@ -82,17 +82,18 @@ impl Load {
 
     pub fn finish(mut self) -> Served {
         self.signal(Signal::CONT);
-        // wrk ends only if the signal reaches its main thread.
-        while self.style != Style::Http2 && self.generator.try_wait().unwrap().is_none() {
-            self.signal(Signal::INT);
-            sleep(Duration::from_millis(5));
-        }
-        let report = report(self.generator);
         if self.style != Style::Http2 {
+            // wrk ends only if the signal reaches its main thread.
+            while self.generator.try_wait().unwrap().is_none() {
+                self.signal(Signal::INT);
+                sleep(Duration::from_millis(5));
+            }
+            let report = report(self.generator);
             let counts: Vec<f64> =
                 report.lines().last().unwrap().split(' ').map(|count| count.parse().unwrap()).collect();
             return Served { requests: counts[0], refused: counts[1], errors: counts[2] };
         }
+        let report = report(self.generator);
         let count = |label: &str| {
             let before = report.split_once(label).unwrap_or_else(|| panic!("{report}")).0;
             before.rsplit(' ').next().unwrap().parse::<f64>().unwrap()
