@@ -85,10 +85,14 @@ impl Backlog {
         NewConnection { backlog: Arc::clone(self), id }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.is_empty.load(Relaxed)
+    }
+
     /// Whether a connection that has just become idle should be closed for the sake of a new one. While the queue holds
     /// requests back, none need be overdue: the origin is then to serve them in the order that they were sent.
     pub fn wants_close(&self, is_holding_back: bool) -> bool {
-        !self.is_empty.load(Relaxed)
+        !self.is_empty()
             && ((is_holding_back && self.closes.admit()) || lock(&self.state).relieve(Instant::now()))
     }
 

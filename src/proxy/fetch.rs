@@ -59,7 +59,7 @@ impl Pool {
             }
         };
         let lease = Lease::new(Arc::clone(self), room, false);
-        let response = send_over(lease, &mut head, Upload::default(), host, DialReason::Own, || ()).await?;
+        let response = send_over(lease, &mut head, Upload::default(), host, DialReason::Own, drop).await?;
         Ok(response.map(Download::direct))
     }
 }

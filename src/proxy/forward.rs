@@ -45,7 +45,7 @@ impl Pool {
         let url = FixedState::default().hash_one((host.as_sent(), target(&head.uri)));
         let lease = Lease::new(Arc::clone(self), Room::UnderCap, !logs_in_connection(head));
         let purpose = if body.is_streaming() { DialReason::Upload } else { DialReason::Page };
-        let sent = send_over(lease, head, body, host, purpose, || place.mark_sent()).await;
+        let sent = send_over(lease, head, body, host, purpose, |turn| place.mark_sent(turn)).await;
         place.leave(match &sent {
             Ok(response) if purpose == DialReason::Page => {
                 Ending::Answered { page: is_html(response.headers()).then_some(url) }

@@ -15,7 +15,7 @@ use super::{
     reader::Reader,
     upload::Upload,
 };
-use crate::request::Host;
+use crate::{queue::Turn, request::Host};
 
 /// A request that was never sent, or an idempotent one without a body that got no byte of an answer, is sent again:
 /// on a new connection if it failed on an old one, and else to the next server.
@@ -27,7 +27,7 @@ pub async fn send_over(
     mut body: Upload,
     host: &Host,
     purpose: DialReason,
-    mut mark_sent: impl FnMut(),
+    mut mark_sent: impl FnMut(Turn),
 ) -> Result<Response<Reader>, ProxyError> {
     let can_repeat = !body.has_body() && head.method.is_idempotent();
     let mut may_reuse = true;
@@ -40,7 +40,7 @@ pub async fn send_over(
         let idle = take(&mut lease.pool.idle());
         // A TLS handshake waits in the origin's backlog as a request does.
         if idle.is_none() && lease.url().is_https() {
-            mark_sent();
+            mark_sent(Turn::Kept);
         }
         let (connection, age) = match idle {
             Some((connection, rested)) => (connection, Age::Rested(rested)),
@@ -54,7 +54,8 @@ pub async fn send_over(
                 }
             },
         };
-        mark_sent();
+        let may_overtake = matches!(age, Age::Rested(_)) && !lease.pool.site.backlogs[server].is_empty();
+        mark_sent(if may_overtake { Turn::MayOvertake } else { Turn::Kept });
         // A sudden wave takes new and rested connections. The queue finds it only if its requests leave in the order in
         // which they were timed, which each worker's batch would upset.
         let may_batch = matches!(age, Age::Rested(rested) if rested < BUSY_REST);

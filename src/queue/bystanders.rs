@@ -160,6 +160,7 @@ const MEMORY: Duration = Duration::from_secs(300);
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::queue::Turn;
 
     /// For ten seconds, the home page takes 3 s among many slow answers of this kind.
     fn raises_alarm(was_quick: bool, rule: Option<u64>, crowd: Content) -> bool {
@@ -169,8 +170,13 @@ mod tests {
         (0..1000).any(|tick| {
             let (rule, content) =
                 if tick % 20 == 0 { (None, pages.record(Some(7), true, latency)) } else { (rule, crowd) };
-            let sample =
-                TimedAnswer { sent: start + Duration::from_millis(10 * tick), latency, ahead: 300, content };
+            let sample = TimedAnswer {
+                sent: start + Duration::from_millis(10 * tick),
+                latency,
+                ahead: 300,
+                turn: Turn::Kept,
+                content,
+            };
             bystanders.record(PathClass { site: 0, rule }, sample).is_some()
         })
     }

@@ -23,3 +23,4 @@ pub use fair::ClientNetwork;
 pub use machine::MachineQueue;
 pub use site::{Claim, Ending, Permit, SiteQueue};
 pub use status::{Cause, Overload, QueueStatus};
+pub use trend::Turn;

@@ -20,7 +20,7 @@ use super::{
     machine::{MachineQueue, MachineState, Waiter},
     member::QueueMember,
     status::QueueStatus,
-    trend::{MIN_LATENCY, TimedAnswer},
+    trend::{MIN_LATENCY, TimedAnswer, Turn},
 };
 use crate::sync::clock;
 
@@ -143,7 +143,7 @@ pub struct Permit<'a> {
     /// None if it did not have to ask.
     ticket: Option<Ticket>,
     /// When it was sent, and how many were ahead of it.
-    sent: Option<(Instant, usize)>,
+    sent: Option<(Instant, usize, Turn)>,
     ending: Ending,
 }
 
@@ -163,9 +163,10 @@ impl<'a> Permit<'a> {
     }
 
     /// To be called just before the origin gets the first byte, which settles the request's turn there.
-    pub fn mark_sent(&mut self) {
-        self.sent
-            .get_or_insert_with(|| (clock::now().into_std(), self.site.machine.sent.fetch_add(1, Relaxed)));
+    pub fn mark_sent(&mut self, turn: Turn) {
+        self.sent.get_or_insert_with(|| {
+            (clock::now().into_std(), self.site.machine.sent.fetch_add(1, Relaxed), turn)
+        });
     }
 
     pub fn leave(mut self, ending: Ending) {
@@ -179,10 +180,10 @@ impl Drop for Permit<'_> {
         machine.in_flight.fetch_sub(1, SeqCst);
         let sent = self.sent.inspect(|_| _ = machine.sent.fetch_sub(1, Relaxed));
         let sample = match (sent, &self.ending) {
-            (Some((sent, ahead)), &Ending::Answered { page }) => {
+            (Some((sent, ahead, turn)), &Ending::Answered { page }) => {
                 let latency = clock::now().into_std() - sent;
                 let content = machine.quick_pages.record(page, self.claim.rule.is_none(), latency);
-                Some(TimedAnswer { sent, latency, ahead, content })
+                Some(TimedAnswer { sent, latency, ahead, turn, content })
             }
             _ => None,
         };

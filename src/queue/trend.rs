@@ -18,7 +18,17 @@ pub struct TimedAnswer {
     pub latency: Duration,
     /// How many other requests were at the origin when it was sent.
     pub ahead: usize,
+    pub turn: Turn,
     pub content: Content,
+}
+
+/// Whether a request waited behind those that were sent before it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Turn {
+    Kept,
+    /// It took an open connection while new ones were unanswered. An origin with a worker for each connection serves
+    /// it first.
+    MayOvertake,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -68,6 +78,24 @@ struct Recorded {
     sample: TimedAnswer,
 }
 
+/// Which answers are examined together.
+#[derive(Clone, Copy, PartialEq)]
+enum View {
+    All,
+    Class(PathClass),
+    InTurn,
+}
+
+impl View {
+    fn holds(self, old: &Recorded) -> bool {
+        match self {
+            Self::All => true,
+            Self::Class(class) => old.class == class,
+            Self::InTurn => old.sample.turn == Turn::Kept,
+        }
+    }
+}
+
 impl Trend {
     /// Records an answer, and returns the climb that it completes. A lesser one will do if `is_crowded`: requests are
     /// waiting anyway, and the first answers to a sudden crowd may all be late, so that the true bottom never shows.
@@ -93,23 +121,22 @@ impl Trend {
         }
         self.examined = Some(now);
         self.history.retain(|old| now < old.sample.sent + MEMORY);
-        // Other classes may hide the climb of this one.
+        // Other classes may hide the climb of this one, and so may requests that went out of turn.
         let is_alone = self.history.iter().all(|old| old.class == class);
-        let mut views = FLOORS.into_iter().flat_map(|floor| [(floor, None), (floor, Some(class))]);
-        views.find_map(|(floor, only)| {
-            (only.is_none() || !is_alone).then(|| self.examine(floor, only, is_crowded, now))?
+        let are_in_turn = self.history.iter().all(|old| old.sample.turn == Turn::Kept);
+        let views = [
+            Some(View::All),
+            (!is_alone).then_some(View::Class(class)),
+            (!are_in_turn).then_some(View::InTurn),
+        ];
+        FLOORS.into_iter().find_map(|floor| {
+            views.iter().flatten().find_map(|&view| self.examine(floor, view, is_crowded, now))
         })
     }
 
-    fn examine(
-        &self,
-        floor: Duration,
-        only: Option<PathClass>,
-        is_crowded: bool,
-        now: Instant,
-    ) -> Option<Climb> {
+    fn examine(&self, floor: Duration, view: View, is_crowded: bool, now: Instant) -> Option<Climb> {
         let seen = self.history.iter().filter(|old| old.sample.latency >= floor);
-        let seen: Vec<&Recorded> = seen.filter(|old| only.is_none_or(|class| class == old.class)).collect();
+        let seen: Vec<&Recorded> = seen.filter(|old| view.holds(old)).collect();
         // Each sample stands for those that were dropped around it.
         let thinned = self.recorded - self.recorded % THINNING;
         let throughput = |period: Duration| {
@@ -118,7 +145,7 @@ impl Trend {
                 / period.as_secs_f64()
         };
         let in_proportion =
-            || (floor == MIN_LATENCY && only.is_none()).then(|| self.climb_in_proportion(now))?;
+            || (floor == MIN_LATENCY && view == View::All).then(|| self.climb_in_proportion(now))?;
         let (bottom, top) = climb_in_turn(&seen, throughput, is_crowded).or_else(in_proportion)?;
         Some(Climb { bottom, top, throughput: throughput(top) })
     }
@@ -158,8 +185,9 @@ fn climb_in_turn(
         if was_as_slow_with_fewer || earlier.low > top.high * 5 / 4 {
             break;
         }
-        // No queue leaps like this: the pages changed here.
-        if groups[index.saturating_sub(2)..index].iter().any(|later| earlier.high * 5 / 2 < later.low) {
+        // No queue leaps like this: the pages changed here. Its first step doubles the time, or triples it if the workers
+        // first serve their open connections again.
+        if groups[index.saturating_sub(2)..index].iter().any(|later| earlier.high * 7 / 2 < later.low) {
             break;
         }
         if earlier.high * 11 / 10 < step.low {
@@ -208,3 +236,28 @@ const MIN_AHEAD: usize = 16;
 const MEMORY: Duration = Duration::from_secs(600);
 /// Between two examinations, which slower answers need less often.
 const MAX_PAUSE: Duration = Duration::from_millis(250);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A hundred requests at once, for 16 workers that need 200 ms each. Each worker answers one more on its open
+    /// connection before it takes the next from the backlog.
+    #[test]
+    fn a_queue_is_found_although_some_requests_overtake_it() {
+        let (start, round) = (Instant::now(), Duration::from_millis(200));
+        let sample =
+            |sent, latency, ahead, turn| TimedAnswer { sent, latency, ahead, turn, content: Content::Page };
+        let waited = (0..100).map(|ahead| {
+            let rounds = if ahead < 16 { 1 } else { ahead as u32 / 16 + 2 };
+            sample(start + Duration::from_micros(ahead as u64), round * rounds, ahead, Turn::Kept)
+        });
+        let overtook = (0..16).map(|_| sample(start + round, round, 99, Turn::MayOvertake));
+        let mut answers: Vec<_> = waited.chain(overtook).collect();
+        answers.sort_by_key(TimedAnswer::answered);
+
+        let (mut trend, class) = (Trend::default(), PathClass { site: 0, rule: Some(1) });
+        let climb = answers.into_iter().find_map(|answer| trend.record(class, answer, false));
+        assert_eq!(climb.map(|climb| climb.bottom), Some(round));
+    }
+}

@@ -11,7 +11,7 @@ use crate::queue::{
     fair::{Flow, PathClass, Ticket, Tier},
     ramp::Load,
     scheduler::{Scheduler, TICK},
-    trend::{MIN_LATENCY, TimedAnswer},
+    trend::{MIN_LATENCY, TimedAnswer, Turn},
 };
 
 /// SplitMix64.
@@ -260,7 +260,13 @@ impl World {
                     self.scheduler.answered(
                         ticket,
                         class,
-                        TimedAnswer { sent: self.instant(sent.unwrap()), latency, ahead, content },
+                        TimedAnswer {
+                            sent: self.instant(sent.unwrap()),
+                            latency,
+                            ahead,
+                            turn: Turn::Kept,
+                            content,
+                        },
                         &self.quick_pages,
                     );
                 }
