@@ -135,19 +135,26 @@ impl Trend {
     }
 
     fn examine(&self, floor: Duration, view: View, is_crowded: bool, now: Instant) -> Option<Climb> {
-        let seen = self.history.iter().filter(|old| old.sample.latency >= floor);
-        let seen: Vec<&Recorded> = seen.filter(|old| view.holds(old)).collect();
-        // Each sample stands for those that were dropped around it.
-        let thinned = self.recorded - self.recorded % THINNING;
-        let throughput = |period: Duration| {
-            let recent = seen.iter().filter(|old| now < old.sample.answered() + period);
-            recent.map(|old| stride(thinned.saturating_sub(old.serial))).sum::<u64>() as f64
-                / period.as_secs_f64()
-        };
+        let seen: Vec<&Recorded> = self.seen(floor, view).collect();
+        let throughput = |period| self.throughput(floor, view, period, now);
         let in_proportion =
             || (floor == MIN_LATENCY && view == View::All).then(|| self.climb_in_proportion(now))?;
-        let (bottom, top) = climb_in_turn(&seen, throughput, is_crowded).or_else(in_proportion)?;
-        Some(Climb { bottom, top, throughput: throughput(top) })
+        let (bottom, top) = climb_in_turn(&seen, view, throughput, is_crowded).or_else(in_proportion)?;
+        // Requests that overtake are the origin's work too. Without them the limit would leave it partly idle.
+        let whole = if view == View::InTurn { View::All } else { view };
+        Some(Climb { bottom, top, throughput: self.throughput(floor, whole, top, now) })
+    }
+
+    fn seen(&self, floor: Duration, view: View) -> impl Iterator<Item = &Recorded> {
+        self.history.iter().filter(move |old| old.sample.latency >= floor && view.holds(old))
+    }
+
+    /// Answers a second in the last `period`. Each sample stands for those that were dropped around it.
+    fn throughput(&self, floor: Duration, view: View, period: Duration, now: Instant) -> f64 {
+        let thinned = self.recorded - self.recorded % THINNING;
+        let recent = self.seen(floor, view).filter(|old| now < old.sample.answered() + period);
+        recent.map(|old| stride(thinned.saturating_sub(old.serial))).sum::<u64>() as f64
+            / period.as_secs_f64()
     }
 
     /// The bottom and top of a climb over three doublings of the requests at the origin. It takes more answers to see,
@@ -173,6 +180,7 @@ impl Trend {
 /// The bottom and top of a climb in the order of sending, found by walking back from the requests sent last.
 fn climb_in_turn(
     seen: &[&Recorded],
+    view: View,
     throughput: impl Fn(Duration) -> f64,
     is_crowded: bool,
 ) -> Option<(Duration, Duration)> {
@@ -201,7 +209,9 @@ fn climb_in_turn(
     }
     let is_lesser_climb = is_crowded && top.median >= (step.median * 3 / 2).max(step.median + MIN_TOP * 2);
     let is_climb = steps >= MIN_STEPS && (top.median >= step.median * 3 || is_lesser_climb);
-    is_climb.then_some((step.median, top.median))
+    // Few requests keep their turn, except as a sudden crowd arrives. Among so few, steps also come about by chance.
+    let is_chance = view == View::InTurn && top.ahead < step.ahead * 2;
+    (is_climb && !is_chance).then_some((step.median, top.median))
 }
 
 /// One in how many samples is kept at this age: 64 for each doubling of it.

@@ -50,7 +50,10 @@ fn slow_pages_among_quick_ones_never_wait() {
 
 #[test]
 fn two_thousand_long_polls_at_once_are_all_open_within_two_seconds() {
-    for (seed, (low, high)) in (0..).zip([(25.0, 25.0), (0.0, 30.0), (5.0, 5.0), (4.0, 6.0)].repeat(3)) {
+    // With these seeds, the few requests that keep their turn climb by chance.
+    let climbing = [1045, 1457, 1537].map(|seed| (seed, (0.0, 30.0)));
+    let lengths = [(25.0, 25.0), (0.0, 30.0), (5.0, 5.0), (4.0, 6.0)].repeat(3);
+    for (seed, (low, high)) in (0..).zip(lengths).chain(climbing) {
         let polls = Traffic::new(Wait(low, high), Clients(2000, 0.1)).during(5.0, 99.0);
         assert!(longest_wait(AMPLE, &[Traffic::new(Work(0.1, 0.5), PerSecond(20.0)), polls], seed) < 2.0);
     }

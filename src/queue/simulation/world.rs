@@ -1,7 +1,7 @@
 //! An origin, its clients and the scheduler between them, on a simulated clock. All times are in seconds.
 
 use std::{
-    collections::{BTreeMap, VecDeque},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     net::{IpAddr, Ipv4Addr},
     time::{Duration, Instant},
 };
@@ -103,6 +103,7 @@ pub struct Request {
     class: PathClass,
     ticket: Option<Ticket>,
     ahead: usize,
+    turn: Turn,
     caller: Option<usize>,
     is_over: bool,
 }
@@ -131,6 +132,9 @@ pub struct World {
     events: BTreeMap<(u64, u64), Event>,
     scheduled: u64,
     in_flight: usize,
+    idle_connections: usize,
+    /// The requests on new connections that the origin is not yet known to have accepted.
+    unaccepted: BTreeSet<usize>,
     backlog: VecDeque<(usize, f64)>,
     /// The pages being worked on, by the `progress` at which each is done.
     working: BTreeMap<(u64, usize), f64>,
@@ -156,6 +160,8 @@ impl World {
             events: BTreeMap::new(),
             scheduled: 0,
             in_flight: 0,
+            idle_connections: 0,
+            unaccepted: BTreeSet::new(),
             backlog: VecDeque::new(),
             working: BTreeMap::new(),
             progress: 0.0,
@@ -250,9 +256,13 @@ impl World {
                 self.arrive(index, None);
             }
             Event::Answer(id) if !self.requests[id].is_over => {
-                let Request { sent, ahead, ticket, class, page, traffic, .. } = self.requests[id];
+                let Request { sent, ahead, turn, ticket, class, page, traffic, .. } = self.requests[id];
                 let latency = Duration::from_secs_f64(self.now - sent.unwrap());
                 self.in_flight -= 1;
+                self.idle_connections += 1;
+                if self.unaccepted.contains(&id) {
+                    self.unaccepted = self.unaccepted.split_off(&(id + 1));
+                }
                 // Each kind of traffic is for one URL.
                 let url = (!matches!(page, Page::Wait(..))).then_some(traffic as u64);
                 let content = self.quick_pages.record(url, class.rule.is_none(), latency);
@@ -260,13 +270,7 @@ impl World {
                     self.scheduler.answered(
                         ticket,
                         class,
-                        TimedAnswer {
-                            sent: self.instant(sent.unwrap()),
-                            latency,
-                            ahead,
-                            turn: Turn::Kept,
-                            content,
-                        },
+                        TimedAnswer { sent: self.instant(sent.unwrap()), latency, ahead, turn, content },
                         &self.quick_pages,
                     );
                 }
@@ -279,6 +283,7 @@ impl World {
                     self.scheduler.leave(ticket.unwrap());
                 } else if matches!(event, Event::GiveUp(_)) {
                     self.in_flight -= 1;
+                    self.unaccepted.remove(&id);
                     ticket.inspect(|ticket| self.scheduler.abandon(*ticket));
                 } else {
                     return;
@@ -313,6 +318,7 @@ impl World {
             class: traffic.class,
             ticket: must_ask.then(|| self.scheduler.join(flow, 1000, id, now)),
             ahead: 0,
+            turn: Turn::Kept,
             caller,
             is_over: false,
         });
@@ -328,6 +334,15 @@ impl World {
     fn send(&mut self, id: usize) {
         (self.requests[id].sent, self.requests[id].ahead) = (Some(self.now), self.in_flight);
         self.in_flight += 1;
+        match self.idle_connections.checked_sub(1) {
+            Some(fewer) => {
+                self.idle_connections = fewer;
+                if !self.unaccepted.is_empty() {
+                    self.requests[id].turn = Turn::MayOvertake;
+                }
+            }
+            None => _ = self.unaccepted.insert(id),
+        }
         match self.requests[id].page {
             Page::Work(mean, sigma) => {
                 self.backlog.push_back((id, mean * self.random.spread(sigma.max(0.01))))
