@@ -118,9 +118,8 @@ async fn beside_nginx(rows: &Rows, row: &str, kind: Kind, wave: Wave) {
         if kind == Kind::Node { (ours.await, theirs.await) } else { tokio::join!(ours, theirs) };
     let is_quick = ours.failures() == 0 && ours.p95() < 1.0;
     let is_met = match (wave.path, wave.scrapers, wave.networks) {
-        (_, 100, _) => ours.failures() == 0,
+        (_, 100, _) | (_, _, 4) => is_quick,
         ("/commit/", ..) => is_quick && ours.p95() <= theirs.p95() / 8.0,
-        (_, _, 4) => is_quick,
         _ => ours.p95() <= theirs.p95() * 1.2,
     };
     let (work, their_work) = (pages / kind.capacity(), their_pages / kind.capacity());
