@@ -160,19 +160,22 @@ impl Trend {
     /// The bottom and top of a climb over three doublings of the requests at the origin. It takes more answers to see,
     /// but shows also where pages differ widely and share the processor without waiting in line.
     fn climb_in_proportion(&self, now: Instant) -> Option<(Duration, Duration)> {
-        let median = |samples: &VecDeque<TimedAnswer>| {
+        let quantile = |samples: &VecDeque<TimedAnswer>, one_in: usize| {
             let recent = samples.iter().filter(|sample| now < sample.sent + MEMORY);
             let mut latencies: Vec<Duration> = recent.map(|sample| sample.latency).collect();
-            let middle = Some(latencies.len() / 2).filter(|middle| *middle >= GROUP / 2)?;
-            Some(*latencies.select_nth_unstable(middle).1)
+            let count = Some(latencies.len()).filter(|count| *count >= GROUP)?;
+            Some(*latencies.select_nth_unstable(count / one_in).1)
         };
         self.by_doubling.array_windows::<4>().find_map(|doublings| {
-            let medians: Vec<Duration> = doublings.iter().map(median).collect::<Option<_>>()?;
+            let medians: Vec<Duration> =
+                doublings.iter().map(|samples| quantile(samples, 2)).collect::<Option<_>>()?;
             let (bottom, top) = (medians[0], medians[3]);
             let is_step = |[lower, higher]: &[Duration; 2]| (*lower * 7 / 5..*lower * 7 / 2).contains(higher);
             let is_current = doublings[3].iter().any(|sample| now < sample.answered() + top / 4);
             let is_climb = medians.array_windows().all(is_step) && top >= MIN_TOP.max(bottom * 5);
-            (is_climb && is_current).then_some((bottom, top))
+            // Where half the pages are quick and half slow, the median wanders between them. A queue slows the quick too.
+            let slows_all = quantile(&doublings[3], 4)? >= quantile(&doublings[0], 4)? * 3 / 2;
+            (is_climb && is_current && slows_all).then_some((bottom, top))
         })
     }
 }

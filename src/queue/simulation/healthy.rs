@@ -48,6 +48,17 @@ fn slow_pages_among_quick_ones_never_wait() {
     }
 }
 
+/// With these seeds, the median climbs by chance.
+#[test]
+fn as_many_slow_pages_as_quick_ones_never_wait() {
+    for seed in [1269, 1942, 1989, 2398] {
+        let mut random = Random(seed);
+        let quick = Traffic::new(Work(random.between(0.005, 0.3), 0.3), PerSecond(100.0));
+        let slow = Traffic::new(Work(random.between(0.5, 3.0), random.between(0.1, 0.8)), PerSecond(100.0));
+        assert_eq!(longest_wait(AMPLE, &[quick, slow.during(5.0, 99.0)], seed), 0.0);
+    }
+}
+
 #[test]
 fn two_thousand_long_polls_at_once_are_all_open_within_two_seconds() {
     // With these seeds, the few requests that keep their turn climb by chance.
