@@ -173,9 +173,12 @@ impl Trend {
             let is_step = |[lower, higher]: &[Duration; 2]| (*lower * 7 / 5..*lower * 7 / 2).contains(higher);
             let is_current = doublings[3].iter().any(|sample| now < sample.answered() + top / 4);
             let is_climb = medians.array_windows().all(is_step) && top >= MIN_TOP.max(bottom * 5);
+            if !(is_climb && is_current) {
+                return None;
+            }
             // Where half the pages are quick and half slow, the median wanders between them. A queue slows the quick too.
             let slows_all = quantile(&doublings[3], 4)? >= quantile(&doublings[0], 4)? * 3 / 2;
-            (is_climb && is_current && slows_all).then_some((bottom, top))
+            slows_all.then_some((bottom, top))
         })
     }
 }
