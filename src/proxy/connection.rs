@@ -33,6 +33,7 @@ use super::{
 use crate::{
     config::UpstreamSettings,
     sync::{Alarm, WakeFlag, clock},
+    tcp::SharedSocket,
 };
 
 /// Where a connection leads. It is reused only for the same destination.
@@ -51,6 +52,8 @@ pub struct OriginConnection {
     pub max_idle: Duration,
     /// How the current request's body is getting on, if it has one.
     pub upload: Option<Arc<Transfer>>,
+    /// The socket, if bodies can be spliced to and from it.
+    pub plain: Option<Arc<SharedSocket>>,
     signals: Arc<StreamSignals>,
     state: HyperState,
     woken: WakeFlag,
@@ -72,7 +75,7 @@ impl OriginConnection {
         destination: Destination,
         counted: Option<Counted>,
     ) -> Result<Box<Self>, ProxyError> {
-        let signals = Arc::clone(&stream.signals);
+        let (plain, signals) = (stream.transport.plain(), Arc::clone(&stream.signals));
         let (sender, connection) = Builder::new()
             .max_headers(MAX_RESPONSE_HEADERS)
             .max_buf_size(MAX_BUFFER)
@@ -90,6 +93,7 @@ impl OriginConnection {
             destination,
             max_idle: Duration::ZERO,
             upload: None,
+            plain,
             signals,
             state: HyperState::Open(connection),
             woken: WakeFlag::raised(),
@@ -102,10 +106,11 @@ impl OriginConnection {
     /// The answer comes only through [`Self::poll_until`].
     pub fn send(
         &mut self,
-        request: Request<Upload>,
+        mut request: Request<Upload>,
         may_batch: bool,
     ) -> impl Future<Output = Result<Response<Incoming>, TrySendError<Request<Upload>>>> + use<> {
         self.upload = request.body().transfer();
+        request.body_mut().splice_to(self.plain.as_ref());
         self.signals.may_batch.store(may_batch, Ordering::Relaxed);
         self.signals.head_is_next.store(true, Ordering::Relaxed);
         // It is polled with no waker, so nothing would poll it again if the task's budget put it off.

@@ -15,7 +15,7 @@ use super::{
     spool::Spool,
     tunnel::Tunnel,
 };
-use crate::{queue::ClientNetwork, sync::lock};
+use crate::{queue::ClientNetwork, sync::lock, tcp::SharedSocket};
 
 /// Dropped before its end, it closes the connection to the origin.
 pub struct Download {
@@ -55,6 +55,13 @@ impl Download {
             (first, second) => BodySource::Spooled(Spool::start(reader, [first, second], network)),
         };
         Self { source, remaining, port }
+    }
+
+    /// Tells it that it goes over HTTP/1 to this plain socket.
+    pub fn splice_to(&mut self, client: &Arc<SharedSocket>) {
+        if let BodySource::Spooled(spool) = &self.source {
+            lock(spool).splice_to(client);
+        }
     }
 
     /// The origin's socket, after a 101.

@@ -118,7 +118,7 @@ fn receive(mut lease: Lease, response: Response<Incoming>, age: Age) -> Response
         new.answered();
         connection.max_idle = max_idle(response.headers());
     }
-    response.map(|body| Reader { lease, body })
+    response.map(|body| Reader::new(lease, body))
 }
 
 /// A connection that has rested for less is part of a steady flow.

@@ -5,7 +5,7 @@
 
 use std::{
     sync::{Arc, Mutex, Weak},
-    task::{Context, Poll, Waker},
+    task::{Context, Poll, Waker, ready},
     time::Duration,
 };
 
@@ -18,7 +18,7 @@ use super::{
     reader::{PolledFrame, Reader},
     transfers::{Holding, Transfer},
 };
-use crate::{queue::ClientNetwork, sync::lock};
+use crate::{queue::ClientNetwork, sync::lock, tcp::SharedSocket};
 
 pub struct Spool {
     buffer: BodyBuffer,
@@ -55,10 +55,19 @@ impl Spool {
         spool
     }
 
+    pub fn splice_to(&mut self, client: &Arc<SharedSocket>) {
+        if let Some(reader) = &mut self.reader {
+            reader.splice_to(client);
+        }
+    }
+
     pub fn poll_frame(&mut self, cx: &mut Context<'_>) -> PolledFrame {
         let frame = match (self.buffer.pop(), &mut self.reader) {
             (Some(frame), _) => Poll::Ready(Some(Ok(frame))),
-            (None, Some(reader)) => reader.poll_frame(cx),
+            (None, Some(reader)) => {
+                ready!(reader.poll_client_ready(cx));
+                reader.poll_frame(cx)
+            }
             (None, None) => Poll::Ready(self.error.take().map(Err)),
         };
         self.awaits_origin = frame.is_pending();

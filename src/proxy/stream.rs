@@ -19,11 +19,16 @@ use tokio::{
 };
 use tokio_rustls::client::TlsStream;
 
-use crate::tcp::BatchedTcp;
+use crate::tcp::{BatchedTcp, SharedSocket};
 
 pub trait Transport: AsyncRead + AsyncWrite + Send + Unpin {
     fn socket(&self) -> io::Result<BorrowedFd<'_>>;
     fn set_batching(&mut self, is_on: bool);
+
+    /// The socket, if bodies can be spliced to and from it.
+    fn plain(&self) -> Option<Arc<SharedSocket>> {
+        None
+    }
 }
 
 impl Transport for BatchedTcp {
@@ -33,6 +38,10 @@ impl Transport for BatchedTcp {
 
     fn set_batching(&mut self, is_on: bool) {
         self.is_batching = is_on;
+    }
+
+    fn plain(&self) -> Option<Arc<SharedSocket>> {
+        Some(Arc::clone(self.shared()))
     }
 }
 

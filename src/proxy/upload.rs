@@ -3,7 +3,7 @@
 use std::{
     pin::Pin,
     sync::Arc,
-    task::{Context, Poll},
+    task::{Context, Poll, ready},
     time::Duration,
 };
 
@@ -19,6 +19,7 @@ use super::{
     error::ProxyError,
     transfers::{Holding, Transfer},
 };
+use crate::tcp::{SharedSocket, Splice};
 
 /// A request's body, or the lack of one.
 #[derive(Default)]
@@ -33,6 +34,9 @@ struct Sending {
     transfer: Arc<Transfer>,
     holding: Option<Holding>,
     version: Version,
+    /// The client's socket, if the body can be spliced from it.
+    plain: Option<Arc<SharedSocket>>,
+    splice: Option<Splice>,
 }
 
 impl Upload {
@@ -45,8 +49,32 @@ impl Upload {
         Self((!body.is_end_stream()).then(|| {
             let (buffer, remaining, transfer) =
                 (BodyBuffer::default(), body.size_hint().exact(), Transfer::new());
-            Box::new(Sending { buffer, rest: Some(body), remaining, transfer, holding: None, version })
+            Box::new(Sending {
+                buffer,
+                rest: Some(body),
+                remaining,
+                transfer,
+                holding: None,
+                version,
+                plain: None,
+                splice: None,
+            })
         }))
+    }
+
+    /// Tells it that it comes over HTTP/1 from this plain socket.
+    pub fn splice_from(&mut self, client: &Arc<SharedSocket>) {
+        if let Some(sending) = &mut self.0 {
+            sending.plain = Some(Arc::clone(client));
+        }
+    }
+
+    /// Tells it where it is going, and the socket if that is a plain one.
+    pub(super) fn splice_to(&mut self, origin: Option<&Arc<SharedSocket>>) {
+        if let Some(sending) = &mut self.0 {
+            let splice = |rest: &Incoming| Splice::new(sending.plain.as_ref()?, origin?, rest.size_hint());
+            sending.splice = sending.rest.as_ref().and_then(splice);
+        }
     }
 
     pub fn has_body(&self) -> bool {
@@ -98,9 +126,13 @@ impl Upload {
 impl Sending {
     /// Notes a frame from the client, or the end.
     fn note(&mut self, frame: Option<&Frame<Bytes>>) {
-        self.transfer.note(frame.and_then(Frame::data_ref).map_or(0, Bytes::len), false);
+        let length = frame.and_then(Frame::data_ref).map_or(0, Bytes::len);
+        self.transfer.note(length, false);
+        if let Some(splice) = &mut self.splice {
+            splice.note_frame(length);
+        }
         if frame.is_none() || self.rest.as_ref().is_some_and(Body::is_end_stream) {
-            (self.rest, self.holding) = (None, None);
+            (self.rest, self.holding, self.splice) = (None, None, None);
             self.transfer.note_arrived();
         }
     }
@@ -110,6 +142,9 @@ impl Sending {
         self.transfer.wake_on_eviction(cx.waker());
         if self.transfer.is_evicted() {
             return Poll::Ready(Err(ProxyError::Evicted));
+        }
+        if let Some(splice) = &mut self.splice {
+            ready!(splice.poll_ready(cx));
         }
         match Pin::new(rest).poll_frame(cx).map(Option::transpose) {
             Poll::Pending => {

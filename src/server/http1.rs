@@ -20,7 +20,7 @@ use hyper_util::rt::TokioIo;
 use super::{
     connection::{Connection, MAX_FIELDS, MAX_HEAD},
     exchange,
-    reply::{Disposition, InFlight},
+    reply::{Content, Disposition, InFlight},
     rewind::{Lent, Rewind},
     socket::ClientStream,
     state::Phase,
@@ -84,19 +84,26 @@ enum Exit {
 /// Serves requests until the connection ends, or returns it once it has been idle for `park_after`.
 async fn serve_requests<S: ClientStream>(
     connection: &Rc<Connection>,
-    stream: Rewind<S>,
+    mut stream: Rewind<S>,
     alarm: &mut Alarm,
     park_after: Duration,
 ) -> Option<Rewind<S>> {
     let (state, last) = (&connection.state, &LastExchange::default());
+    let plain = &S::IS_PLAIN.then(|| Arc::clone(stream.stream.socket().tcp.shared()));
     let service = service_fn(|request: Request<Incoming>| {
-        let request = Upload::wrap(request);
+        let mut request = Upload::wrap(request);
+        if let Some(client) = plain {
+            request.body_mut().splice_from(client);
+        }
         last.upload.replace(request.body().transfer());
         last.is_http10.set(request.version() == Version::HTTP_10);
         exchange::respond(connection, request).map(move |(mut response, disposition)| {
             if matches!(disposition, Disposition::Close | Disposition::Linger) {
                 response.headers_mut().insert(CONNECTION, const { HeaderValue::from_static("close") });
                 state.note_last_response();
+            }
+            if let (Some(client), Content::Origin(download, _)) = (plain, &mut response.body_mut().content) {
+                download.splice_to(client);
             }
             last.disposition.set(disposition);
             Ok::<_, Infallible>(response)

@@ -27,11 +27,16 @@ pub struct ClientSocket {
 
 /// What HTTP is spoken over.
 pub trait ClientStream: AsyncRead + AsyncWrite + Unpin + 'static {
+    /// Whether its bytes are the socket's own, and so can be spliced.
+    const IS_PLAIN: bool;
+
     fn socket(&mut self) -> &mut ClientSocket;
     fn into_socket(self) -> ClientSocket;
 }
 
 impl ClientStream for ClientSocket {
+    const IS_PLAIN: bool = true;
+
     fn socket(&mut self) -> &mut Self {
         self
     }
@@ -42,6 +47,8 @@ impl ClientStream for ClientSocket {
 }
 
 impl ClientStream for Box<TlsStream<ClientSocket>> {
+    const IS_PLAIN: bool = false;
+
     fn socket(&mut self) -> &mut ClientSocket {
         self.get_mut().0
     }
@@ -83,7 +90,7 @@ impl ClientSocket {
 
     /// Sends what has been written, and closes with a reset, which no client takes for the end of a body.
     pub async fn abort(self) {
-        self.tcp.writer().drain().await;
+        self.tcp.shared().writer.drain().await;
         self.reset_on_close();
     }
 

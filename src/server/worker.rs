@@ -89,13 +89,13 @@ impl Worker {
         };
         let connection = Rc::new(Connection::new(Arc::clone(&self.server), peer, role, local_port));
         let tcp = BatchedTcp::new(socket, true);
-        let writer = Arc::clone(tcp.writer());
+        let shared = Arc::clone(tcp.shared());
         let serving = pin!(async {
             self.speak(&connection, ClientSocket::new(tcp, Rc::clone(&connection))).await;
             if connection.state.is_closing() {
-                writer.send_with_close();
+                shared.writer.send_with_close();
             }
-            writer.drain().await;
+            shared.writer.drain().await;
         });
         self.registry.run(&connection, serving).await;
     }

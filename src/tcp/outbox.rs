@@ -8,10 +8,10 @@ use std::{
     task::{Context, Poll, Waker},
 };
 
-use super::writer::{Held, Writer};
+use super::{shared::SharedSocket, writer::Held};
 
 struct Outbox {
-    waiting: Vec<Weak<Writer>>,
+    waiting: Vec<Weak<SharedSocket>>,
     /// Buffers are lent, so that an idle socket has none.
     spare: Vec<Vec<u8>>,
     sender: Waker,
@@ -26,7 +26,7 @@ pub async fn send_batches() {
         OUTBOX.with_borrow_mut(|outbox| {
             let new = || Outbox { waiting: Vec::new(), spare: Vec::new(), sender: cx.waker().clone() };
             let Outbox { waiting, spare, .. } = outbox.get_or_insert_with(new);
-            spare.extend(waiting.drain(..).filter_map(|writer| writer.upgrade()?.deliver()));
+            spare.extend(waiting.drain(..).filter_map(|socket| socket.upgrade()?.writer.deliver()));
             spare.truncate(MAX_SPARE);
         });
         Poll::Pending
@@ -35,15 +35,15 @@ pub async fn send_batches() {
 }
 
 /// Takes `bufs` for the next batch and returns their length, unless they must be sent at once.
-pub(super) fn post(writer: &Arc<Writer>, cx: &Context<'_>, bufs: &[IoSlice<'_>]) -> Option<usize> {
+pub(super) fn post(socket: &Arc<SharedSocket>, cx: &Context<'_>, bufs: &[IoSlice<'_>]) -> Option<usize> {
     OUTBOX.with_borrow_mut(|outbox| {
         let Outbox { waiting, spare, sender } = outbox.as_mut()?;
-        match writer.hold(cx, bufs, || spare.pop().unwrap_or_default()) {
+        match socket.writer.hold(cx, bufs, || spare.pop().unwrap_or_default()) {
             Held::First(length) => {
                 if waiting.is_empty() {
                     sender.wake_by_ref();
                 }
-                waiting.push(Arc::downgrade(writer));
+                waiting.push(Arc::downgrade(socket));
                 Some(length)
             }
             Held::BehindOthers(length) => Some(length),

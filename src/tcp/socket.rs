@@ -8,11 +8,12 @@ use std::{
     task::{Context, Poll, ready},
 };
 
-use rustix::net::{SendAncillaryBuffer, SendFlags, sendmsg};
-use tokio::{
-    io::{Interest, ReadBuf},
-    net::TcpStream,
+use bytes::BufMut;
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    net::{SendAncillaryBuffer, SendFlags, sendmsg, sockopt::socket_send_buffer_size},
 };
+use tokio::{io::Interest, net::TcpStream};
 
 use crate::sync::lock;
 
@@ -59,11 +60,13 @@ impl LazySocket {
         .map_err(Into::into)
     }
 
-    pub(super) fn poll_read(&self, cx: &mut Context<'_>, buf: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+    pub(super) fn poll_read(&self, cx: &mut Context<'_>, buf: &mut impl BufMut) -> Poll<io::Result<()>> {
         let tcp = self.register()?;
         loop {
             ready!(tcp.poll_read_ready(cx))?;
-            if let Some(read) = transfer(tcp, Interest::READABLE, buf.remaining(), || tcp.try_read_buf(buf)) {
+            if let Some(read) =
+                transfer(tcp, Interest::READABLE, buf.remaining_mut(), || tcp.try_read_buf(buf))
+            {
                 return Poll::Ready(read.map(drop));
             }
         }
@@ -77,6 +80,24 @@ impl LazySocket {
             ready!(tcp.poll_write_ready(cx))?;
             if let Some(sent) = transfer(tcp, Interest::WRITABLE, length, send) {
                 return Poll::Ready(sent);
+            }
+        }
+    }
+
+    /// Waits until the kernel calls the socket writable, and returns a number of bytes that it should then take whole.
+    pub(super) fn poll_room(&self, cx: &mut Context<'_>) -> Poll<io::Result<usize>> {
+        let tcp = self.register()?;
+        // The runtime's view is only that no write has blocked yet.
+        let ask = || match poll(&mut [PollFd::new(tcp, PollFlags::OUT)], Some(&Timespec::default()))? {
+            0 => Err(io::ErrorKind::WouldBlock.into()),
+            // Writable means that a third of the buffer is free, and the kernel's own records take some of that.
+            _ => Ok(socket_send_buffer_size(tcp)? / 4),
+        };
+        loop {
+            ready!(tcp.poll_write_ready(cx))?;
+            match tcp.try_io(Interest::WRITABLE, ask) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                room => return Poll::Ready(room),
             }
         }
     }

@@ -12,28 +12,28 @@ use bytes::Bytes;
 use rustix::net::{RecvFlags, recv};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use super::{outbox, socket::LazySocket, writer::Writer};
+use super::{outbox, shared::SharedSocket, socket::LazySocket};
 
 /// Bytes that are flushed are on their way, as those in the kernel's buffer are. They get there if the socket's task goes
-/// on reading or flushing, and awaits [`Writer::drain`] before it closes.
+/// on reading or flushing, and drains the writer before it closes.
 pub struct BatchedTcp {
-    writer: Arc<Writer>,
+    shared: Arc<SharedSocket>,
     /// Whether writes may wait for the outbox.
     pub is_batching: bool,
 }
 
 impl BatchedTcp {
     pub fn new(socket: LazySocket, is_batching: bool) -> Self {
-        Self { writer: Arc::new(Writer::new(socket)), is_batching }
+        Self { shared: Arc::new(SharedSocket::new(socket)), is_batching }
     }
 
     pub fn socket(&self) -> &LazySocket {
-        &self.writer.socket
+        &self.shared.writer.socket
     }
 
     /// The socket stays open for as long as this is held.
-    pub fn writer(&self) -> &Arc<Writer> {
-        &self.writer
+    pub fn shared(&self) -> &Arc<SharedSocket> {
+        &self.shared
     }
 
     pub fn poll_read_ready(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
@@ -50,14 +50,14 @@ impl BatchedTcp {
 
     /// The other end may be waiting for these bytes before it says more. If they cannot be sent, reading tells why.
     fn unstick(&self, cx: &mut Context<'_>) {
-        let _ = self.writer.poll_unstick(cx);
+        let _ = self.shared.writer.poll_unstick(cx);
     }
 }
 
 impl AsyncRead for BatchedTcp {
     fn poll_read(self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
         self.unstick(cx);
-        self.socket().poll_read(cx, buf)
+        self.shared.poll_read(cx, buf)
     }
 }
 
@@ -71,9 +71,10 @@ impl AsyncWrite for BatchedTcp {
         cx: &mut Context<'_>,
         bufs: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        match self.is_batching.then(|| outbox::post(&self.writer, cx, bufs)).flatten() {
+        let post = || self.is_batching.then(|| outbox::post(&self.shared, cx, bufs)).flatten();
+        match self.shared.discard_spliced(bufs).or_else(post) {
             Some(length) => Poll::Ready(Ok(length)),
-            None => self.writer.poll_write(cx, bufs),
+            None => self.shared.writer.poll_write(cx, bufs),
         }
     }
 
@@ -82,11 +83,11 @@ impl AsyncWrite for BatchedTcp {
     }
 
     fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.writer.poll_unstick(cx)
+        self.shared.writer.poll_unstick(cx).map_ok(|()| self.shared.note_flush())
     }
 
     fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.writer.poll_shutdown(cx)
+        self.shared.writer.poll_shutdown(cx)
     }
 }
 
@@ -117,7 +118,7 @@ mod tests {
     /// Writes until the outbox has left some bytes behind, and returns all that was written.
     async fn fill(ours: &mut BatchedTcp) -> Vec<u8> {
         let mut written = Vec::new();
-        while poll_fn(|cx| Poll::Ready(ours.writer.poll_unstick(cx).is_ready())).await {
+        while poll_fn(|cx| Poll::Ready(ours.shared.writer.poll_unstick(cx).is_ready())).await {
             let bytes = written.len().to_string().repeat(500);
             ours.write_all(bytes.as_bytes()).await.unwrap();
             written.extend(bytes.bytes());

@@ -15,11 +15,10 @@ use rustix::net::{SendFlags, Shutdown, send, shutdown};
 use super::socket::LazySocket;
 use crate::sync::lock;
 
-/// The socket's task shares this with the outbox.
 pub struct Writer {
     pub(super) socket: LazySocket,
     state: Mutex<WriterState>,
-    /// The kernel did not take all that the outbox offered, so the rest is up to the socket's task.
+    /// The kernel did not take all that the outbox or a splice offered, so the rest is up to the socket's task.
     is_stuck: AtomicBool,
 }
 
@@ -94,6 +93,20 @@ impl Writer {
         *unsent = Vec::new();
         self.is_stuck.store(false, Relaxed);
         Poll::Ready(Ok(()))
+    }
+
+    /// Keeps bytes that the kernel did not take, for the next flush.
+    pub(super) fn send_later(&self, bytes: &[u8]) {
+        if !bytes.is_empty() {
+            lock(&self.state).unsent.extend_from_slice(bytes);
+            self.is_stuck.store(true, Relaxed);
+        }
+    }
+
+    /// Sends what is held, and waits until the kernel would take more. Returns about how much.
+    pub(super) fn poll_room(&self, cx: &mut Context<'_>) -> Poll<io::Result<usize>> {
+        ready!(self.poll_drain(cx))?;
+        self.socket.poll_room(cx)
     }
 
     /// Has what is held wait in the kernel for the close that is about to follow, and share its packet.

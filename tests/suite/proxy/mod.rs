@@ -22,6 +22,7 @@ mod http2;
 mod http2_pauses;
 mod keep_alive;
 mod limits;
+mod long_bodies;
 mod origin_failures;
 mod pool;
 mod targets;
