@@ -92,8 +92,11 @@ pub fn haproxy(folder: &Path, setup: &Setup<'_>) -> String {
         r#"global
     nbthread 1
     maxconn 4000
+    tune.pipesize 1048576
 defaults
     mode http
+    option splice-request
+    option splice-response
     timeout connect 5s
     timeout client 75s
     timeout server 300s

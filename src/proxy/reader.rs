@@ -46,9 +46,9 @@ impl Reader {
             return Poll::Ready(None);
         }
         let frame = ready!(lease.poll_until(cx, |cx| Pin::new(&mut *body).poll_frame(cx)));
-        let frame = frame.and_then(|frame| frame.transpose().map_err(|error| lease.blame(error)));
-        if let (Some(splice), Ok(Some(frame))) = (splice, &frame) {
-            splice.note_frame(frame.data_ref().map_or(0, Bytes::len));
+        let mut frame = frame.and_then(|frame| frame.transpose().map_err(|error| lease.blame(error)));
+        if let (Some(splice), Ok(Some(frame))) = (splice, &mut frame) {
+            splice.note_frame(frame);
         }
         Poll::Ready(frame.inspect_err(|error| lease.pool.log(lease.server, error)).transpose())
     }

@@ -126,11 +126,7 @@ impl Upload {
 impl Sending {
     /// Notes a frame from the client, or the end.
     fn note(&mut self, frame: Option<&Frame<Bytes>>) {
-        let length = frame.and_then(Frame::data_ref).map_or(0, Bytes::len);
-        self.transfer.note(length, false);
-        if let Some(splice) = &mut self.splice {
-            splice.note_frame(length);
-        }
+        self.transfer.note(frame.and_then(Frame::data_ref).map_or(0, Bytes::len), false);
         if frame.is_none() || self.rest.as_ref().is_some_and(Body::is_end_stream) {
             (self.rest, self.holding, self.splice) = (None, None, None);
             self.transfer.note_arrived();
@@ -151,7 +147,10 @@ impl Sending {
                 self.transfer.note(0, true);
                 Poll::Pending
             }
-            Poll::Ready(Ok(frame)) => {
+            Poll::Ready(Ok(mut frame)) => {
+                if let (Some(splice), Some(frame)) = (&mut self.splice, &mut frame) {
+                    splice.note_frame(frame);
+                }
                 self.note(frame.as_ref());
                 Poll::Ready(Ok(frame))
             }

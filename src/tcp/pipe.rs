@@ -31,9 +31,7 @@ pub(super) fn pass(from: BorrowedFd<'_>, to: BorrowedFd<'_>, most: usize) -> io:
     let length = splice(from, None, &pipe.inlet, None, most, SpliceFlags::NONBLOCK).unwrap_or(0);
     let mut unsent = Vec::new();
     if length > 0 {
-        // If all that was asked for is there, more is about to follow, and can share the last packet.
-        let more = if length == most { SpliceFlags::MORE } else { SpliceFlags::empty() };
-        let sent = splice(&pipe.outlet, None, to, None, length, SpliceFlags::NONBLOCK | more).unwrap_or(0);
+        let sent = splice(&pipe.outlet, None, to, None, length, SpliceFlags::NONBLOCK).unwrap_or(0);
         unsent.resize(length - sent, 0);
         pipe.outlet.read_exact(&mut unsent)?;
     }
@@ -50,8 +48,8 @@ impl Pipe {
     }
 }
 
-/// All pipes of one user may have 64 MiB together, by default.
-const SIZE: usize = 512 << 10;
+/// The most that Linux allows by default.
+const SIZE: usize = 1 << 20;
 
 #[cfg(test)]
 mod tests {

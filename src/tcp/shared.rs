@@ -2,15 +2,18 @@
 
 use std::{
     io::{self, IoSlice},
-    os::fd::AsFd,
     sync::{Arc, Mutex, MutexGuard, OnceLock},
     task::{Context, Poll, Waker, ready},
 };
 
-use bytes::BufMut;
+use bytes::{BufMut, buf::Limit};
 use tokio::io::ReadBuf;
 
-use super::{pipe, socket::LazySocket, writer::Writer};
+use super::{
+    pipe::{self, Passed},
+    socket::LazySocket,
+    writer::Writer,
+};
 use crate::sync::lock;
 
 pub struct SharedSocket {
@@ -31,10 +34,12 @@ pub(super) struct Ledger {
     read_limit: Option<usize>,
     /// Zeros that hyper has yet to write.
     unwritten: usize,
+    /// A read that waits until those are written.
+    awaits_writes: Option<Waker>,
     pub awaits_flush: Option<Waker>,
 }
 
-/// The next read may splice up to `most` bytes.
+/// The next reads may splice up to `most` bytes in all.
 pub(super) struct Permit {
     pub to: Arc<SharedSocket>,
     pub most: usize,
@@ -52,7 +57,7 @@ impl SharedSocket {
     pub(super) fn poll_read(&self, cx: &mut Context<'_>, buf: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
         match self.ledger.get() {
             None => self.writer.socket.poll_read(cx, buf),
-            Some(ledger) => lock(ledger).poll_read(&self.writer.socket, cx, buf),
+            Some(ledger) => lock(ledger).poll_read(&self.writer, cx, buf),
         }
     }
 
@@ -61,13 +66,16 @@ impl SharedSocket {
         let mut ledger = lock(self.ledger.get()?);
         let discarded = ledger.unwritten.min(bufs.iter().map(|buf| buf.len()).sum());
         ledger.unwritten -= discarded;
+        if ledger.unwritten == 0 {
+            wake(&mut ledger.awaits_writes);
+        }
         (discarded > 0).then_some(discarded)
     }
 
     /// hyper flushes its socket only when it has written all that it holds.
     pub(super) fn note_flush(&self) {
-        if let Some(waker) = self.ledger.get().and_then(|ledger| lock(ledger).awaits_flush.take()) {
-            waker.wake();
+        if let Some(ledger) = self.ledger.get() {
+            wake(&mut lock(ledger).awaits_flush);
         }
     }
 }
@@ -76,32 +84,56 @@ impl Ledger {
     #[cold]
     fn poll_read(
         &mut self,
-        socket: &LazySocket,
+        own: &Writer,
         cx: &mut Context<'_>,
         buf: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        if let Some(Permit { to, most }) = &self.permit {
-            let tcp = socket.register()?;
-            ready!(tcp.poll_read_ready(cx))?;
-            let passed = to.writer.socket.with_fd(|to| pipe::pass(tcp.as_fd(), to, *most))?;
-            if passed.length > 0 {
-                to.ledger().unwritten += passed.length;
-                to.writer.send_later(&passed.unsent);
-                (self.unread, self.unframed) = (passed.length, passed.length);
-                (self.permit, self.read_limit) = (None, Some(FIRST_READ));
-            }
+        if self.unread == 0 && self.permit.is_some() {
+            ready!(own.socket.register()?.poll_read_ready(cx))?;
+            self.splice(&own.socket)?;
         }
         if self.unread > 0 {
-            let length = self.unread.min(buf.remaining());
+            let length = self.unread.min(buf.remaining()).min(MAX_ZEROS);
             buf.initialize_unfilled_to(length);
             buf.advance(length);
             self.unread -= length;
             return Poll::Ready(Ok(()));
         }
-        ready!(socket.poll_read(cx, &mut buf.limit(self.read_limit.unwrap_or(usize::MAX))))?;
-        self.read_limit = self.read_limit.and_then(|limit| limit.checked_mul(2));
+        // The other end may have the whole body by now. hyper would take its answer for an early one, and close.
+        if self.unwritten > 0 && !own.is_stuck() {
+            self.awaits_writes = Some(cx.waker().clone());
+            return Poll::Pending;
+        }
+        let mut limited = buf.limit(self.read_limit.unwrap_or(usize::MAX));
+        ready!(own.socket.poll_read(cx, &mut limited))?;
+        if Limit::limit(&limited) == 0 {
+            self.read_limit = self.read_limit.map(|limit| 2 * limit);
+        }
+        self.permit = None;
         Poll::Ready(Ok(()))
+    }
+
+    /// Splices what has arrived, as far as the permit goes.
+    fn splice(&mut self, from: &LazySocket) -> io::Result<()> {
+        let Some(Permit { to, most }) = self.permit.take() else { return Ok(()) };
+        let Passed { length, unsent } =
+            from.with_fd(|from| to.writer.socket.with_fd(|to| pipe::pass(from, to, most)))?;
+        to.ledger().unwritten += length;
+        to.writer.send_later(&unsent);
+        self.unread += length;
+        self.unframed += length;
+        self.read_limit = Some(FIRST_READ).filter(|_| length > 0).or(self.read_limit);
+        self.permit = (length < most && unsent.is_empty()).then(|| Permit { to, most: most - length });
+        Ok(())
     }
 }
 
+fn wake(waker: &mut Option<Waker>) {
+    if let Some(waker) = waker.take() {
+        waker.wake();
+    }
+}
+
+/// The most zeros that one read gives.
+pub(super) const MAX_ZEROS: usize = 120 << 10;
 const FIRST_READ: usize = 24 << 10;

@@ -4,17 +4,18 @@
 //! that hyper writes. So lengths, timeouts, logs and keep-alive work as for any other body.
 //!
 //! No byte may overtake another. A read may therefore splice only under a permit, which is given when the destination has
-//! sent all earlier frames, and ends with the next frame. That suffices because hyper reads more of a body only when it
-//! holds none of it.
+//! sent all earlier frames, and ends with the next frame of real bytes. That suffices because hyper reads more of a body
+//! only when it holds none of it.
 
 use std::{
     sync::Arc,
     task::{Context, Poll, ready},
 };
 
-use http_body::SizeHint;
+use bytes::Bytes;
+use http_body::{Frame, SizeHint};
 
-use super::shared::{Permit, SharedSocket};
+use super::shared::{MAX_ZEROS, Permit, SharedSocket};
 
 /// The splicing of one body, whose length is known and whose bytes both sockets carry unchanged.
 pub struct Splice {
@@ -22,54 +23,53 @@ pub struct Splice {
     to: Arc<SharedSocket>,
     /// The bytes that have yet to come out of the source's body.
     remaining: u64,
-    stage: Stage,
-}
-
-#[derive(PartialEq)]
-enum Stage {
-    /// The body trickles in, and small reads are cheaper to copy.
-    Copying,
-    Due,
-    Flushing,
-    Permitted,
+    /// Whether the destination has been asked to flush since the last frame.
+    is_flush_asked: bool,
 }
 
 impl Splice {
     /// None if the body's length is unknown, or so few bytes remain that copying them is cheaper.
     pub fn new(from: &Arc<SharedSocket>, to: &Arc<SharedSocket>, remaining: SizeHint) -> Option<Self> {
-        let remaining = remaining.exact().filter(|&remaining| remaining >= MIN_LENGTH)?;
-        Some(Self { from: Arc::clone(from), to: Arc::clone(to), remaining, stage: Stage::Due })
+        let remaining = remaining.exact().filter(|&remaining| remaining >= MIN_BODY)?;
+        Some(Self { from: Arc::clone(from), to: Arc::clone(to), remaining, is_flush_asked: false })
     }
 
     /// Waits for the destination. Call it before each poll of the source's body, with every earlier frame handed on.
     pub fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        if self.stage == Stage::Due && self.remaining >= MIN_LENGTH && self.from.ledger().unframed == 0 {
+        let mut source = self.from.ledger();
+        if source.permit.is_some() || source.unframed > 0 || self.remaining < MIN_REST {
+            return Poll::Ready(());
+        }
+        if !std::mem::replace(&mut self.is_flush_asked, true) {
             self.to.ledger().awaits_flush = Some(cx.waker().clone());
-            self.stage = Stage::Flushing;
             // If hyper has just flushed, it does so again only in its next poll.
             cx.waker().wake_by_ref();
         }
-        if self.stage == Stage::Flushing {
-            if self.to.ledger().awaits_flush.is_some() {
-                return Poll::Pending;
-            }
-            // After an error, hyper's next write meets it too.
-            let Ok(room) = ready!(self.to.writer.poll_room(cx)) else { return Poll::Ready(()) };
-            // The last byte goes through hyper, so that the receiver cannot be done before hyper is.
-            let most = (self.remaining - 1).min(room.min(MAX_STEP) as u64) as usize;
-            self.from.ledger().permit = Some(Permit { to: Arc::clone(&self.to), most });
-            self.stage = Stage::Permitted;
+        if self.to.ledger().awaits_flush.is_some() {
+            return Poll::Pending;
+        }
+        // After an error, hyper's next write meets it too.
+        if let Ok(room) = ready!(self.to.writer.poll_room(cx)) {
+            let most = self.remaining.min(room as u64) as usize;
+            source.permit = Some(Permit { to: Arc::clone(&self.to), most });
         }
         Poll::Ready(())
     }
 
     /// Call it for each frame that the source's body gives.
-    pub fn note_frame(&mut self, length: usize) {
+    pub fn note_frame(&mut self, frame: &mut Frame<Bytes>) {
+        static ZEROS: [u8; MAX_ZEROS] = [0; MAX_ZEROS];
+        let Some(data) = frame.data_mut() else { return };
         let mut source = self.from.ledger();
-        source.permit = None;
-        source.unframed = source.unframed.saturating_sub(length);
-        self.remaining -= length as u64;
-        self.stage = if length < MIN_STEP { Stage::Copying } else { Stage::Due };
+        if source.unframed == 0 {
+            source.permit = None;
+        } else {
+            source.unframed -= data.len();
+            // This frees hyper's buffer for the next zeros, while it is still in the processor's cache.
+            *data = Bytes::from_static(&ZEROS[..data.len()]);
+        }
+        self.remaining -= data.len() as u64;
+        self.is_flush_asked = false;
     }
 }
 
@@ -80,7 +80,5 @@ impl Drop for Splice {
     }
 }
 
-const MIN_LENGTH: u64 = 64 << 10;
-const MIN_STEP: usize = 16 << 10;
-/// This bounds what we hold for a destination that accepts less than it had room for.
-const MAX_STEP: usize = 1 << 20;
+const MIN_BODY: u64 = 128 << 10;
+const MIN_REST: u64 = 64 << 10;

@@ -74,9 +74,13 @@ impl Writer {
         None
     }
 
-    /// Ready unless bytes are left that the outbox could not send.
+    pub(super) fn is_stuck(&self) -> bool {
+        self.is_stuck.load(Relaxed)
+    }
+
+    /// Ready unless bytes are left that the kernel did not take.
     pub(super) fn poll_unstick(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        if self.is_stuck.load(Relaxed) { self.poll_drain(cx) } else { Poll::Ready(Ok(())) }
+        if self.is_stuck() { self.poll_drain(cx) } else { Poll::Ready(Ok(())) }
     }
 
     /// Returns once the kernel has all that was written. Closing the socket any sooner would lose the rest.
