@@ -39,7 +39,7 @@ const HALF: Workload = Workload { visitors: Visitors::HalfRefused, ..BASE };
 const NAMED_HALF: Workload = Workload { names_ai_crawlers: true, ..HALF };
 const TLS: Workload = Workload { name: "TLS, HTTP/1.1", features: Features::TLS, ..BASE };
 
-const WORKLOADS: [Workload; 20] = [
+const WORKLOADS: [Workload; 21] = [
     NAMED,
     Workload { name: "AI crawlers named: crawlers, allowed", visitors: Visitors::Allowed, ..NAMED },
     Workload { name: "AI crawlers named: crawlers, refused", visitors: Visitors::Refused, ..NAMED },
@@ -51,6 +51,7 @@ const WORKLOADS: [Workload; 20] = [
     Workload { name: "eight words: wildcards, half refused", rules: RuleSet::Wildcards, ..HALF },
     Workload { name: "eight words: 31,843 rules, half refused", rules: RuleSet::Huge, ..HALF },
     Workload { name: "eight words: a fresh User-Agent each", style: Style::FreshAgent, ..BASE },
+    Workload { name: "one request at a time", style: Style::OneAtATime, ..BASE },
     Workload { name: "TLS, HTTP/2", style: Style::Http2, ..TLS },
     Workload { name: "a new connection each", style: Style::ConnectionEach, ..BASE },
     Workload {

@@ -16,6 +16,8 @@ use rustix::process::{Pid, Signal, kill_process};
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
     KeepAlive,
+    /// As on a quiet site, the proxy sleeps between any two steps.
+    OneAtATime,
     Http2,
     ConnectionEach,
     FreshAgent,
@@ -65,6 +67,7 @@ impl Load {
             Style::ConnectionEach => wrk(folder, url, requests, 64, "close"),
             Style::FreshAgent => wrk(folder, url, requests, 64, "agent"),
             Style::FreshAgentAndHost => wrk(folder, url, requests, 64, "host"),
+            Style::OneAtATime => wrk(folder, url, requests, 1, "plain"),
             Style::KeepAlive => wrk(folder, url, requests, 64, "plain"),
         };
         let load = Self { generator, style };

@@ -26,6 +26,8 @@ pub struct SharedSocket {
 #[derive(Default)]
 pub(super) struct Ledger {
     pub permit: Option<Permit>,
+    /// How many bytes to read the ordinary way before the next permit.
+    pub to_copy: usize,
     /// Zeros that hyper has yet to read.
     unread: usize,
     /// Zeros that have yet to come out of hyper's body.
@@ -122,8 +124,18 @@ impl Ledger {
         to.writer.send_later(&unsent);
         self.unread += length;
         self.unframed += length;
-        self.read_limit = Some(FIRST_READ).filter(|_| length > 0).or(self.read_limit);
-        self.permit = (length < most && unsent.is_empty()).then(|| Permit { to, most: most - length });
+        if length > 0 {
+            self.read_limit = Some(FIRST_READ);
+        }
+        if !unsent.is_empty() {
+            // With `tcp_notsent_lowat` set, most splices would end so, and cost more than copying does.
+            self.to_copy = 8 << 20;
+        } else if (1..TRICKLE.min(most)).contains(&length) {
+            // Small pieces are cheaper to copy, and each would keep a whole page alive.
+            self.to_copy = 64 << 10;
+        } else if length < most {
+            self.permit = Some(Permit { to, most: most - length });
+        }
         Ok(())
     }
 }
@@ -137,3 +149,4 @@ fn wake(waker: &mut Option<Waker>) {
 /// The most zeros that one read gives.
 pub(super) const MAX_ZEROS: usize = 120 << 10;
 const FIRST_READ: usize = 24 << 10;
+const TRICKLE: usize = 8 << 10;

@@ -37,7 +37,7 @@ impl Splice {
     /// Waits for the destination. Call it before each poll of the source's body, with every earlier frame handed on.
     pub fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         let mut source = self.from.ledger();
-        if source.permit.is_some() || source.unframed > 0 || self.remaining < MIN_REST {
+        if source.permit.is_some() || source.unframed > 0 || source.to_copy > 0 || self.remaining < MIN_REST {
             return Poll::Ready(());
         }
         if !std::mem::replace(&mut self.is_flush_asked, true) {
@@ -62,7 +62,7 @@ impl Splice {
         let Some(data) = frame.data_mut() else { return };
         let mut source = self.from.ledger();
         if source.unframed == 0 {
-            source.permit = None;
+            (source.permit, source.to_copy) = (None, source.to_copy.saturating_sub(data.len()));
         } else {
             source.unframed -= data.len();
             // This frees hyper's buffer for the next zeros, while it is still in the processor's cache.
@@ -76,7 +76,7 @@ impl Splice {
 impl Drop for Splice {
     fn drop(&mut self) {
         let mut source = self.from.ledger();
-        (source.permit, source.unframed) = (None, 0);
+        (source.permit, source.unframed, source.to_copy) = (None, 0, 0);
     }
 }
 
