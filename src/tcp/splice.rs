@@ -82,3 +82,75 @@ impl Drop for Splice {
 
 const MIN_BODY: u64 = 128 << 10;
 const MIN_REST: u64 = 64 << 10;
+
+#[cfg(test)]
+mod tests {
+    use std::{future::poll_fn, time::Duration};
+
+    use socket2::SockRef;
+    use tokio::{
+        io::{AsyncReadExt, AsyncWriteExt},
+        net::{TcpListener, TcpStream},
+        time::timeout,
+    };
+
+    use super::*;
+    use crate::tcp::BatchedTcp;
+
+    async fn pair() -> (BatchedTcp, TcpStream) {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let ours = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+        (BatchedTcp::new(ours.into(), false), listener.accept().await.unwrap().0)
+    }
+
+    /// Does hyper's part for a body without zeros, checks what arrives, and returns the share that was spliced.
+    async fn relay(prepare: impl FnOnce(SockRef<'_>)) -> f64 {
+        let ((mut from, mut sender), (mut to, mut receiver)) = (pair().await, pair().await);
+        prepare(to.socket().register().unwrap().into());
+        let body = (1..=251).collect::<Vec<u8>>().repeat(100_000);
+        let (mut received, mut spliced) = (vec![0; body.len()], 0);
+        let relaying = async {
+            let length = SizeHint::with_exact(body.len() as u64);
+            let mut splice = Splice::new(from.shared(), to.shared(), length).unwrap();
+            while splice.remaining > 0 {
+                tokio::join!(biased; poll_fn(|cx| splice.poll_ready(cx)), to.flush()).1.unwrap();
+                let mut data = Vec::with_capacity(MAX_ZEROS);
+                from.read_buf(&mut data).await.unwrap();
+                spliced += if data[0] == 0 { data.len() } else { 0 };
+                let mut frame = Frame::data(data.into());
+                splice.note_frame(&mut frame);
+                to.write_all(frame.data_ref().unwrap()).await.unwrap();
+            }
+            to.flush().await
+        };
+        let all =
+            async { tokio::try_join!(sender.write_all(&body), relaying, receiver.read_exact(&mut received)) };
+        timeout(Duration::from_secs(30), all).await.unwrap().unwrap();
+        assert!(received == body);
+        spliced as f64 / body.len() as f64
+    }
+
+    #[tokio::test]
+    async fn an_answer_to_spliced_bytes_is_read_only_once_their_zeros_are_written() {
+        let ((mut from, mut sender), (mut to, mut receiver)) = (pair().await, pair().await);
+        let mut splice = Splice::new(from.shared(), to.shared(), SizeHint::with_exact(MIN_BODY)).unwrap();
+        tokio::join!(biased; poll_fn(|cx| splice.poll_ready(cx)), to.flush()).1.unwrap();
+        sender.write_u8(b'Q').await.unwrap();
+        assert_eq!((from.read_u8().await.unwrap(), receiver.read_u8().await.unwrap()), (0, b'Q'));
+        receiver.write_u8(b'A').await.unwrap();
+        assert!(timeout(Duration::from_millis(50), to.read_u8()).await.is_err());
+        to.write_u8(0).await.unwrap();
+        assert_eq!(to.read_u8().await.unwrap(), b'A');
+    }
+
+    #[tokio::test]
+    async fn most_of_a_long_body_stays_in_the_kernel() {
+        assert!(relay(|_| {}).await > 0.5);
+    }
+
+    #[tokio::test]
+    async fn a_socket_that_takes_less_than_its_room_gets_the_rest_in_order_and_mostly_by_copying() {
+        let spliced = relay(|socket| socket.set_tcp_notsent_lowat(4096).unwrap()).await;
+        assert!(spliced > 0.0 && spliced < 0.5, "{spliced}");
+    }
+}

@@ -120,6 +120,25 @@ fn requests_right_behind_an_upload_are_judged_and_answered_in_order() {
 }
 
 #[test]
+fn tls_on_either_side_carries_the_same_bodies() {
+    let (authority, body) = (Authority::new(), content(1, 3 << 20));
+    let echo = |visit: &mut Visit| visit.answer_all(|request| reply(200, &[], &request.body));
+    for (origin, keys) in [
+        (Origin::script(echo), ""),
+        (Origin::over_tls(&authority.issue(&[HOST]), echo), "upstream_ca = \"ca.pem\""),
+    ] {
+        let certificate = authority.issue(&[HOST]);
+        let launch = Launch::new().file("chain.pem", certificate.chain).file("key.pem", certificate.key);
+        let site = site(&origin, &format!("{TLS}\nredirect_to_https = false\n{keys}"));
+        let launch = launch.file("ca.pem", authority.pem()).file("robots.txt", RULES);
+        let gate = launch.config(&format!("workers = 1\n{LISTEN_TLS}\n{site}"));
+        for mut wire in [gate.connect(), authority.connect(gate.tls_addr(), HOST), gate.connect()] {
+            assert!(wire.send(post("/", &body)).response().body == body);
+        }
+    }
+}
+
+#[test]
 fn what_an_origin_sends_beyond_its_length_reaches_nobody() {
     let origin =
         Origin::answering(|_| [reply(200, &[], content(1, 1 << 20)), reply(404, &[], "stray")].concat());
