@@ -2,9 +2,10 @@
 
 use std::{io, net::SocketAddr};
 
-use rustix::net::sockopt::set_tcp_congestion;
+use rustix::{io::Errno, net::sockopt::set_tcp_congestion};
 use rustls::pki_types::ServerName;
-use tokio::net::{TcpSocket, TcpStream, UnixStream, lookup_host};
+use socket2::{Domain, Socket, Type};
+use tokio::net::{TcpStream, UnixStream, lookup_host};
 use tokio_rustls::TlsConnector;
 
 use super::{
@@ -70,21 +71,32 @@ impl Dialer {
     }
 }
 
+/// Within the machine this does not wait, as tokio's own would. So a request is connected, timed and written in one step.
+/// Node.js serves a crowd in the order of connecting and Apache in that of writing, and the queue must know that order.
 async fn connect_tcp(address: SocketAddr) -> io::Result<TcpStream> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    socket.set_nodelay(true)?;
+    let socket = Socket::new(Domain::for_address(address), Type::STREAM.nonblocking(), None)?;
+    socket.set_tcp_nodelay(true)?;
     if address.ip().is_loopback() {
         // There is no network to spare, and where BBR is the default, its pacing timers are a fifth of an upload's cost.
         // Every kernel has Reno. It must be chosen before BBR has started.
         let _ = set_tcp_congestion(&socket, "reno");
     }
-    socket.connect(address).await
+    match rustix::net::connect(&socket, &address) {
+        Ok(()) | Err(Errno::INPROGRESS) => {}
+        Err(error) => return Err(error.into()),
+    }
+    let tcp = TcpStream::from_std(socket.into())?;
+    if tcp.peer_addr().is_err() {
+        tcp.writable().await?;
+    }
+    tcp.take_error()?.map_or(Ok(tcp), Err)
 }
 
 #[cfg(test)]
 mod tests {
+    use futures_util::FutureExt;
     use rustix::net::sockopt::tcp_congestion;
-    use tokio::net::TcpListener;
+    use tokio::{io::AsyncWriteExt, net::TcpListener};
 
     use super::*;
 
@@ -93,5 +105,15 @@ mod tests {
         let origin = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let tcp = connect_tcp(origin.local_addr().unwrap()).await.unwrap();
         assert_eq!((tcp_congestion(&tcp).unwrap().as_str(), tcp.nodelay().unwrap()), ("reno", true));
+    }
+
+    #[tokio::test]
+    async fn within_the_machine_no_other_task_runs_between_connecting_and_writing() {
+        let origin = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let request = async {
+            let tcp = connect_tcp(origin.local_addr()?).await?;
+            BatchedTcp::new(tcp.into(), false).write_all(b"GET").await
+        };
+        assert!(matches!(request.now_or_never(), Some(Ok(()))));
     }
 }

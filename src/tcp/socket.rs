@@ -4,7 +4,10 @@ use std::{
     io::{self, IoSlice},
     net,
     os::fd::{AsFd, BorrowedFd},
-    sync::{Mutex, OnceLock},
+    sync::{
+        Mutex, OnceLock,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     task::{Context, Poll, ready},
 };
 
@@ -23,18 +26,19 @@ pub struct LazySocket {
     accepted: Mutex<Option<net::TcpStream>>,
     /// None within if the runtime refused it, which closes it.
     registered: OnceLock<Option<TcpStream>>,
+    has_written: AtomicBool,
 }
 
 /// The socket must be non-blocking.
 impl From<net::TcpStream> for LazySocket {
     fn from(tcp: net::TcpStream) -> Self {
-        Self { accepted: Mutex::new(Some(tcp)), registered: OnceLock::new() }
+        Self { accepted: Mutex::new(Some(tcp)), registered: OnceLock::new(), has_written: false.into() }
     }
 }
 
 impl From<TcpStream> for LazySocket {
     fn from(tcp: TcpStream) -> Self {
-        Self { accepted: Mutex::new(None), registered: Some(tcp).into() }
+        Self { accepted: Mutex::new(None), registered: Some(tcp).into(), has_written: false.into() }
     }
 }
 
@@ -76,6 +80,14 @@ impl LazySocket {
         let (tcp, length) = (self.register()?, bufs.iter().map(|buf| buf.len()).sum());
         // `writev` goes through the kernel's file layer, and `sendmsg` does not.
         let send = || Ok(sendmsg(tcp, bufs, &mut SendAncillaryBuffer::default(), SendFlags::NOSIGNAL)?);
+        // A new socket has room, though the runtime hears of that only in its next turn.
+        if !self.has_written.load(Relaxed) {
+            self.has_written.store(true, Relaxed);
+            let sent: io::Result<usize> = send();
+            if !sent.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock) {
+                return Poll::Ready(sent);
+            }
+        }
         loop {
             ready!(tcp.poll_write_ready(cx))?;
             if let Some(sent) = transfer(tcp, Interest::WRITABLE, length, send) {
